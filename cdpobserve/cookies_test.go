@@ -40,7 +40,7 @@ func TestCookieDecisionsStayWithTheirHops(t *testing.T) {
 	equal(t, "first hop", decisions(s.recorder, started(s.recorder, "/one").ID), "sent() withheld() stored(elsewhere first) rejected(foreign[InvalidDomain])")
 	equal(t, "second hop", decisions(s.recorder, started(s.recorder, "/two").ID), "sent(first) withheld() stored(strict) rejected()")
 	summary := wait[events.CookiesCounted](s.recorder)
-	equal(t, "summary", fmt.Sprint(summary.Count, summary.SessionCount, summary.Domains, summary.EarliestExpiry.Why() == ""), "3 2 ["+hostOf(s.site)+"] true")
+	equal(t, "summary", fmt.Sprint(summary.Count, summary.SessionCookieCount, summary.Domains, summary.EarliestExpiry.Why() == ""), "3 2 ["+hostOf(s.site)+"] true")
 
 	// The first hop now comes from the cache, and so has no exchange to be paired with.
 	s.visit(s.site + "/cached")

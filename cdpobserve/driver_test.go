@@ -89,6 +89,6 @@ func TestCookiesOfTheDefaultContextAreCounted(t *testing.T) {
 	_, r := recordReady(t, o, WatchConfig{TargetID: tab.TargetID, Origins: origins(t, site)})
 	must(t, tab.Navigate(labtest.Context(t), site))
 	summary := wait[events.CookiesCounted](r)
-	equal(t, "session cookies", summary.SessionCount, 1)
+	equal(t, "session cookies", summary.SessionCookieCount, 1)
 	equal(t, "earliest expiry", shown(summary.EarliestExpiry), "?not_applicable")
 }

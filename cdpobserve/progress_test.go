@@ -67,7 +67,7 @@ func TestBodyIsKeptOnlyWhenItsLengthShowsItWhole(t *testing.T) {
 	}
 }
 
-func TestFullyReadFetchThatEndsAbortedStaysCanceled(t *testing.T) {
+func TestFullyReadFetchThatEndsAbortedStaysCancelled(t *testing.T) {
 	s := newScript(t)
 	s.Answer("Network.getResponseBody", `{"body":"text"}`)
 	s.watch.SetCapture(s.ctx, CapturePolicy{Enabled: true})
@@ -76,7 +76,7 @@ func TestFullyReadFetchThatEndsAbortedStaysCanceled(t *testing.T) {
 	s.network("dataReceived", "a", `"dataLength":4`)
 	s.network("loadingFailed", "a", `"errorText":"net::ERR_ABORTED","canceled":true`)
 	e := failed(s.recorder, "/a")
-	equal(t, "failure", fmt.Sprint(e.Canceled, " ", shown(e.Received), "/", shown(e.Expected)), "true 4/4")
+	equal(t, "failure", fmt.Sprint(e.Cancelled, " ", shown(e.Received), "/", shown(e.Expected)), "true 4/4")
 	equal(t, "body", s.body("/a"), `"text"`)
 }
 

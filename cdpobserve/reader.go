@@ -221,7 +221,7 @@ func (w *Watch) summarize(cookies []storedCookie) events.CookiesCounted {
 		summary.Count++
 		domains[c.Domain] = true
 		if earliest, known := summary.EarliestExpiry.Get(); c.Session {
-			summary.SessionCount++
+			summary.SessionCookieCount++
 		} else if !known || int64(c.Expires) < earliest {
 			summary.EarliestExpiry = events.Known(int64(c.Expires))
 		}

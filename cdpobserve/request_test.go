@@ -139,14 +139,14 @@ func TestFailures(t *testing.T) {
 
 	s.run(`const stop = new AbortController(); fetch("/never", {signal: stop.signal}).catch(() => {}); stop.abort()`)
 	aborted := failed(s.recorder, "/never")
-	equal(t, "aborted", aborted.Canceled && aborted.Error.String() == "net::ERR_ABORTED", true)
+	equal(t, "aborted", aborted.Cancelled && aborted.Error.String() == "net::ERR_ABORTED", true)
 
 	s.run(`window.reader = (await fetch("/cut")).body.getReader(); for (let n = 0; n < 2000;) n += (await reader.read()).value.length`)
 	close(cut)
 	s.run(`await reader.read().catch(() => {})`)
 	short := failed(s.recorder, "/cut")
 	equal(t, "cut body", shown(short.Status)+" "+shown(short.Received)+"/"+shown(short.Expected), "200 2000/5000")
-	equal(t, "cut body is canceled", short.Canceled, false)
+	equal(t, "cut body is cancelled", short.Cancelled, false)
 }
 
 func TestWebSocketsAreRequests(t *testing.T) {
@@ -171,7 +171,7 @@ func TestWebSocketsAreRequests(t *testing.T) {
 	equal(t, "open socket", string(live.ResourceType)+" "+shown(live.Status), "websocket 101")
 	equal(t, "refused handshake", shown(failed(s.recorder, "/refused").Status), "403")
 	equal(t, "no tunnel", failed(s.recorder, "/unreachable").Error.String(), "net::ERR_TUNNEL_CONNECTION_FAILED")
-	equal(t, "closed by the page", failed(s.recorder, "/never").Canceled, true)
+	equal(t, "closed by the page", failed(s.recorder, "/never").Cancelled, true)
 	equal(t, "excluded", len(all[events.RequestExcluded](s.recorder)), 1)
 	s.lacks("hunter2secret", "stranger")
 }

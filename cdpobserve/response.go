@@ -181,7 +181,7 @@ func (w *Watch) loadingFailed(a arrival, e *network.EventLoadingFailed) {
 	}
 	w.follow(a, e.RequestID, func(r *request, h *hop) {
 		failure := events.RequestFailed{
-			Error: w.redactor.Name(e.ErrorText), Canceled: e.Canceled,
+			Error: w.redactor.Name(e.ErrorText), Cancelled: e.Canceled,
 			Blocked: w.redactor.Name(string(e.BlockedReason)), Duration: h.duration(e.Timestamp), ServiceWorker: r.tab.mayBeIntercepted(h),
 		}
 		fail := func() { w.failed(a, a.when(e.Timestamp), h, failure) }
@@ -215,7 +215,7 @@ func (w *Watch) failed(a arrival, at events.Instant, h *hop, e events.RequestFai
 	}
 	w.publish(at, e)
 	if h.info.MainDocument {
-		w.publish(at, events.DocumentFailed{Page: h.page, Request: h.info.ID, URL: h.info.URL, Error: e.Error, Canceled: e.Canceled})
+		w.publish(at, events.DocumentFailed{Page: h.page, Request: h.info.ID, URL: h.info.URL, Error: e.Error, Cancelled: e.Cancelled})
 	}
 }
 

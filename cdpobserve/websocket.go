@@ -57,7 +57,7 @@ func (w *Watch) webSocketFailed(a arrival, e *network.EventWebSocketFrameError) 
 			h.response = wireResponse(status, redact.Headers{})
 		}
 		w.end(r, h)
-		w.failed(a, a.when(e.Timestamp), h, events.RequestFailed{Error: message, Canceled: e.ErrorMessage == closedByPage, Duration: h.sinceStart(a)})
+		w.failed(a, a.when(e.Timestamp), h, events.RequestFailed{Error: message, Cancelled: e.ErrorMessage == closedByPage, Duration: h.sinceStart(a)})
 	})
 }
 
@@ -65,7 +65,7 @@ func (w *Watch) webSocketClosed(a arrival, e *network.EventWebSocketClosed) {
 	w.follow(a, e.RequestID, func(r *request, h *hop) {
 		w.end(r, h)
 		w.failed(a, a.when(e.Timestamp), h, events.RequestFailed{
-			Error: redact.Const("closed before the handshake ended"), Canceled: true, Duration: h.sinceStart(a),
+			Error: redact.Const("closed before the handshake ended"), Cancelled: true, Duration: h.sinceStart(a),
 		})
 	})
 }

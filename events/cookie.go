@@ -35,10 +35,10 @@ type CookiesSet struct {
 
 // CookiesCounted summarizes the stored cookies of the allowed origins, after a document completed.
 type CookiesCounted struct {
-	Count          int           `json:"count"`
-	SessionCount   int           `json:"session_count"`
-	Domains        []redact.Text `json:"domains"` // sorted, at most MaxCookies
-	EarliestExpiry Fact[int64]   `json:"earliest_expiry_unix"`
+	Count              int           `json:"count"`
+	SessionCookieCount int           `json:"session_cookie_count"`
+	Domains            []redact.Text `json:"domains"` // sorted, at most MaxCookies
+	EarliestExpiry     Fact[int64]   `json:"earliest_expiry_unix"`
 }
 
 // CookiesSeeded records a driver's report that it imported cookies.

@@ -56,11 +56,11 @@ type DocumentCompleted struct {
 
 // DocumentFailed records that a navigation's request ended in an error.
 type DocumentFailed struct {
-	Page     redact.Text      `json:"target_id"`
-	Request  NetworkRequestID `json:"-"`
-	URL      redact.URL       `json:"url"`
-	Error    redact.Text      `json:"error"`
-	Canceled bool             `json:"canceled"`
+	Page      redact.Text      `json:"target_id"`
+	Request   NetworkRequestID `json:"-"`
+	URL       redact.URL       `json:"url"`
+	Error     redact.Text      `json:"error"`
+	Cancelled bool             `json:"cancelled"`
 }
 
 // DocumentExcluded records that a tab now shows an origin that is not allowed.

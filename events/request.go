@@ -126,11 +126,11 @@ type RequestCompleted struct {
 type RequestFailed struct {
 	Request
 	Response
-	Error    redact.Text  `json:"error"`    // Chromium's name, as "net::ERR_TIMED_OUT"
-	Canceled bool         `json:"canceled"` // the page or the driver ended it
-	Blocked  redact.Text  `json:"blocked_reason,omitzero"`
-	CORS     redact.Text  `json:"cors_error,omitzero"`
-	Duration Fact[Millis] `json:"duration_ms"`
+	Error     redact.Text  `json:"error"`     // Chromium's name, as "net::ERR_TIMED_OUT"
+	Cancelled bool         `json:"cancelled"` // the page or the driver ended it
+	Blocked   redact.Text  `json:"blocked_reason,omitzero"`
+	CORS      redact.Text  `json:"cors_error,omitzero"`
+	Duration  Fact[Millis] `json:"duration_ms"`
 	// Received and Expected count the body's bytes. Expected is the declared length, where it can be compared.
 	Received Fact[int64] `json:"body_bytes_received"`
 	Expected Fact[int64] `json:"body_bytes_expected"`

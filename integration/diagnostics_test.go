@@ -158,7 +158,7 @@ func TestSessionDiagnostics(t *testing.T) {
 				strings.Contains(asJSON(t, w.settledRequest(t, "/account").Cookies), `"sent":[{"name":"session"`)
 		})
 		w.awaitState(t, "the cookie is counted", func(s api.DebugState) bool {
-			return s.Cookies != nil && s.Cookies.SessionCount == 1 && slices.Contains(s.Cookies.Domains, shop.Host)
+			return s.Cookies != nil && s.Cookies.SessionCookieCount == 1 && slices.Contains(s.Cookies.Domains, shop.Host)
 		})
 
 		site, w = r.Stage(t, "cookie-then-403")

@@ -43,7 +43,7 @@ func TestPrometheusWatchesACaptureBudgetFill(t *testing.T) {
 		`hoptrace_capture_evictions_total == 3`,
 		`hoptrace_capture_withheld_total{reason="binary_content"} == 1`,
 		`hoptrace_findings_total{kind="http_error", upstream="unnamed"} == 1`,
-		`sum(hoptrace_joins_total{result!="none"}) >= 9`,
+		`sum(hoptrace_joins_total{strength!="none"}) >= 9`,
 	} {
 		prometheus.await(t, query)
 	}

@@ -66,7 +66,7 @@ func newMetrics(reg *registry) *metrics {
 	}, []string{"upstream", "phase"})
 
 	m.findings = counter("findings_total", "Failures that were findings, by upstream alias and kind.", "upstream", "kind", "hop")
-	m.joins = counter("joins_total", "Browser requests that ended, by how well each was joined to its attempt.", "result", "reason")
+	m.joins = counter("joins_total", "Browser requests that ended, by how well each was joined to its attempt.", "strength", "reason")
 	m.joins.WithLabelValues(api.JoinUnique, "")
 
 	dropped := counter("events_dropped_total", "Events that sessions lost or no longer have, by reason.", "reason")

@@ -38,7 +38,7 @@ func TestTheStateKeepsItsURLsApartAndCountsCookies(t *testing.T) {
 		events.DocumentRequested{Page: b.page, Request: 1, URL: b.URL("https://shop.test/pay")},
 		events.DocumentRequested{Page: b.page, Request: 2, URL: b.URL("https://shop.test/login"), Redirect: true},
 		events.DocumentResponded{Page: b.page, Request: 2, URL: b.URL("https://shop.test/login"), Status: 503},
-		events.CookiesCounted{Count: 2, SessionCount: 1, EarliestExpiry: events.Known[int64](1767605400)},
+		events.CookiesCounted{Count: 2, SessionCookieCount: 1, EarliestExpiry: events.Known[int64](1767605400)},
 	)
 	state := ok(f.DebugState(f.ctx, b.ID))(t)
 	p := state.Page

@@ -50,7 +50,7 @@ func showState(p *printer, s api.DebugState) {
 		p.line("")
 		p.sheet("Cookies",
 			row{"Observed", clock(c.ObservedAt)},
-			row{"Session cookies", fmt.Sprintf("%d of %d", c.SessionCount, c.Count)},
+			row{"Session cookies", fmt.Sprintf("%d of %d", c.SessionCookieCount, c.Count)},
 			row{"Domains", listFact(c.Domains, c.Unknown, "domains")},
 			row{"Earliest expiry", factAs(c.EarliestExpiry, c.Unknown, "earliest_expiry", clock)},
 		)

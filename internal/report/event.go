@@ -38,7 +38,7 @@ var eventFields = map[string]string{
 	"document.committed":   "url document=document_sequence is_browser_error_document restored preexisting",
 	"document.url_changed": "url",
 	"document.completed":   "url",
-	"document.failed":      "error canceled url",
+	"document.failed":      "error cancelled url",
 	"document.excluded":    "document=document_sequence",
 	"document.read":        "title=title loading",
 
@@ -46,7 +46,7 @@ var eventFields = map[string]string{
 	"request.response":   "status method url resource_type source",
 	"request.redirected": "status method url to=destination_url",
 	"request.completed":  "status method url resource_type duration_ms",
-	"request.failed":     "error status method url resource_type canceled blocked=blocked_reason cors=cors_error duration_ms",
+	"request.failed":     "error status method url resource_type cancelled blocked=blocked_reason cors=cors_error duration_ms",
 
 	"cookie.sent":    "sent=sent withheld=withheld",
 	"cookie.set":     "stored=stored rejected=rejected url",

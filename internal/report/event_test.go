@@ -22,7 +22,7 @@ func TestEventLine(t *testing.T) {
 			`"headers":{"date":"today","server":"gate","x-error-description":"no exit"},"exit":null`},
 		{"proxy.attempt.failed", attempt + `"failure":"timeout","phase":"dial","status":null,"duration_ms":10000.4,"detail":""`},
 		{"proxy.attempt.ended", attempt + `"ending":"reset","ended_by":"far_side","traffic":{"bytes_from_client":12345678,"bytes_to_client":0}`},
-		{"request.failed", request + `"error":"net::ERR_ABORTED","canceled":true,"duration_ms":3.21`},
+		{"request.failed", request + `"error":"net::ERR_ABORTED","cancelled":true,"duration_ms":3.21`},
 		{"cookie.set", `"stored":[],"rejected":[{"name":"sid","reasons":["SameSiteNoneInsecure"]},{"name":"b"}],"url":"https://shop.test/"`},
 		{"operation.failed", `"name":"page.goto","error_id":"TimeoutError","retryable":false,"duration_ms":250`},
 		{"session.closed", ``},

@@ -20,7 +20,7 @@ type Request struct {
 	Source *string `json:"source"`
 	// Error is Chromium's name for a failed request's error.
 	Error         *string `json:"error"`
-	Canceled      bool    `json:"canceled,omitempty"`
+	Cancelled     bool    `json:"cancelled,omitempty"`
 	BlockedReason string  `json:"blocked_reason,omitempty"`
 	CORSError     string  `json:"cors_error,omitempty"`
 	// OperationID and RequestID name the one operation that ran on the request's page when it started.

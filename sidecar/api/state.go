@@ -51,12 +51,12 @@ type Page struct {
 
 // CookieSummary counts the stored cookies of the allowed origins.
 type CookieSummary struct {
-	ObservedAt     time.Time  `json:"observed_at"`
-	Count          int        `json:"count"`
-	SessionCount   int        `json:"session_count"`
-	Domains        []string   `json:"domains"`
-	EarliestExpiry *time.Time `json:"earliest_expiry"`
-	Unknown        Unknown    `json:"unknown,omitempty"`
+	ObservedAt         time.Time  `json:"observed_at"`
+	Count              int        `json:"count"`
+	SessionCookieCount int        `json:"session_cookie_count"`
+	Domains            []string   `json:"domains"`
+	EarliestExpiry     *time.Time `json:"earliest_expiry"`
+	Unknown            Unknown    `json:"unknown,omitempty"`
 }
 
 // Configuration is how a session is set up. It holds no login.

@@ -193,7 +193,7 @@ func TestSilenceTimesOut(t *testing.T) {
 			p := newPeer(t)
 			p.config.commandTimeout = 0
 			p.always("Accessibility.getFullAXTree", silence)
-			same(t, "unknown", p.inspect(t, nothing).Unknown, api.Unknown{"accessibility_nodes": "timed_out"})
+			same(t, "unknown", p.inspect(t, nothing).Unknown, api.Unknown{"accessibility_nodes": "timeout"})
 		})
 	})
 	t.Run("of a frame, which does too", func(t *testing.T) {
@@ -202,7 +202,7 @@ func TestSilenceTimesOut(t *testing.T) {
 		withFrameTarget(p, 1, silence)
 		page := p.inspect(t, nothing)
 		same(t, "frames", len(page.Frames), 1)
-		same(t, "reasons", page.Completeness.Reasons["frames"], []string{"timed_out"})
+		same(t, "reasons", page.Completeness.Reasons["frames"], []string{"timeout"})
 	})
 	waiting.Wait()
 }

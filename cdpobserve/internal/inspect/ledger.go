@@ -50,7 +50,7 @@ const (
 	frameChanged      reason = "frame_changed"
 	messageTooLarge   reason = "message_too_large"
 	malformedMessage  reason = "malformed_message"
-	timedOut          reason = "timed_out"
+	timedOut          reason = "timeout"
 	browserRefused    reason = "browser_refused"
 
 	notRequested  reason = "not_requested"

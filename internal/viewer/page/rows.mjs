@@ -68,10 +68,10 @@ export function requestRow(request) {
   const failed = request.state === 'failed';
   return {
     lane: 'requests', id, request, start, end: start + (request.duration_ms ?? 0), open,
-    tone: refused || (failed && !request.canceled) ? 'bad' : failed ? 'quiet' : open ? 'pending' : 'ok',
+    tone: refused || (failed && !request.cancelled) ? 'bad' : failed ? 'quiet' : open ? 'pending' : 'ok',
     name: joined(' ', method !== 'GET' && method, tailOf(path || '/')),
     note: joined(' ', host, query),
-    status: String(status ?? (request.canceled ? 'aborted' : open ? 'waiting' : request.state)),
+    status: String(status ?? (request.cancelled ? 'aborted' : open ? 'waiting' : request.state)),
     label: joined(' · ', duration(request.duration_ms ?? NaN), error?.replace('net::', ''), source !== 'network' && words(source), request.cookies.rejected?.length && 'cookie rejected'),
     text: searchable(id, method, url, status, error, request.resource_type, source, request.route.join),
   };

@@ -43,7 +43,7 @@
  * @typedef {{
  *   network_request_id: string, redirected_from?: string, state: string, method: string | null, url: string,
  *   status: number | null, resource_type: string, main_document: boolean, source: string | null, error: string | null,
- *   canceled?: boolean, blocked_reason?: string, cors_error?: string, operation_id: string | null,
+ *   cancelled?: boolean, blocked_reason?: string, cors_error?: string, operation_id: string | null,
  *   started_at: string | null, duration_ms: number | null, transferred_bytes: number | null,
  *   cookies: Cookies, route: Route, response: Response | null, unknown?: Strings,
  * }} Request
@@ -94,7 +94,7 @@
  *
  * @typedef {{
  *   operation: Operation | null, pages: Page[] | null, configuration: Configuration, archived_at?: string, unknown?: Strings,
- *   cookies: {count: number, session_count: number, domains: string[] | null} | null,
+ *   cookies: {count: number, session_cookie_count: number, domains: string[] | null} | null,
  * }} DebugState
  *
  * @typedef {{

@@ -28,7 +28,7 @@ func endedByClient(r *store.Request) bool {
 		return r.EndedAt != 0 && r.Code() == 0
 	}
 	name := netError(r)
-	return f.Canceled || name == "ERR_ABORTED" || strings.HasPrefix(name, "ERR_BLOCKED_BY_CLIENT") ||
+	return f.Cancelled || name == "ERR_ABORTED" || strings.HasPrefix(name, "ERR_BLOCKED_BY_CLIENT") ||
 		f.Blocked.String() == "inspector" || name == "ERR_FAILED" && f.Blocked.IsZero() && f.CORS.IsZero()
 }
 

@@ -134,11 +134,11 @@ func (s *scene) load(kind events.ResourceType, url string, status int) events.Re
 	return r
 }
 
-// lose ends a request in an error. A main document then gets Chromium's own page, unless it was canceled.
+// lose ends a request in an error. A main document then gets Chromium's own page, unless it was cancelled.
 func (s *scene) lose(r events.Request, head events.Response, name string) {
-	canceled := name == "ERR_ABORTED"
-	s.tell(events.RequestFailed{Request: r, Response: head, Error: s.r.Name("net::" + name), Canceled: canceled})
-	if r.MainDocument && !canceled {
+	cancelled := name == "ERR_ABORTED"
+	s.tell(events.RequestFailed{Request: r, Response: head, Error: s.r.Name("net::" + name), Cancelled: cancelled})
+	if r.MainDocument && !cancelled {
 		s.tell(events.DocumentCommitted{Page: s.page, Request: r.ID, URL: r.URL, Sequence: int(s.id()), ErrorDocument: true})
 	}
 }

@@ -13,7 +13,7 @@ import (
 
 // failedInWorker reports whether a bare ERR_FAILED may be a service worker's, and not a driver's abort.
 func failedInWorker(r *store.Request) bool {
-	return netError(r) == "ERR_FAILED" && r.Failed.ServiceWorker && !r.Failed.Canceled && r.Failed.Blocked.IsZero()
+	return netError(r) == "ERR_FAILED" && r.Failed.ServiceWorker && !r.Failed.Cancelled && r.Failed.Blocked.IsZero()
 }
 
 // workerStoodIn reports whether a service worker gave its own answer to a central request for the attempt's target, at its time.

@@ -104,7 +104,7 @@ func (s sender) ExportSpans(ctx context.Context, batch []sdktrace.ReadOnlySpan) 
 			lost = min(lost, sent)
 		}
 		if lost > 0 {
-			err = cmp.Or(context.Cause(s.patience), err) // the SDK may say only that it was canceled
+			err = cmp.Or(context.Cause(s.patience), err) // the SDK may say only that it was cancelled
 			s.warnOnce(&s.warnedFail, "the collector did not take them: "+s.to.secrets.Error(err).String())
 		}
 	}

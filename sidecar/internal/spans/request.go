@@ -96,7 +96,7 @@ func (s *Session) release() {
 			span.AddLink(trace.Link{SpanContext: attempt, Attributes: joinOf(facts.Route)})
 		}
 	}
-	if facts.Error != nil && !facts.Canceled {
+	if facts.Error != nil && !facts.Cancelled {
 		fail(span, cmp.Or(*facts.Error, semconv.ErrorTypeOther.Value.AsString()), cmp.Or(facts.BlockedReason, facts.CORSError))
 	} else if f := faultOf(r.record.Code()); f != nil {
 		fail(span, f.class, f.description)
@@ -120,8 +120,8 @@ func (a *attributes) request(record *store.Request, r api.Request) {
 	given(a, attribute.Key("hoptrace.request.source").String, r.Source)
 	given(a, keyTab.String, r.TargetID)
 	given(a, keyOperation.String, r.OperationID)
-	if r.Canceled {
-		a.add(attribute.Bool("hoptrace.request.canceled", true))
+	if r.Cancelled {
+		a.add(attribute.Bool("hoptrace.request.cancelled", true))
 	}
 	if r.StartedAt == nil {
 		a.add(attribute.Bool("hoptrace.request.start_missed", true))

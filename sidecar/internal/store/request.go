@@ -57,9 +57,9 @@ func isSubresource(t events.ResourceType) bool {
 	return t != events.ResourceDocument && t != events.ResourceWebSocket && !isXHR(t)
 }
 
-// unsuccessful leaves out a request that was only canceled.
+// unsuccessful leaves out a request that was only cancelled.
 func (r *Request) unsuccessful() bool {
-	return r.Failed != nil && !r.Failed.Canceled || r.Code() >= 400 || !r.Rejection.IsZero()
+	return r.Failed != nil && !r.Failed.Cancelled || r.Code() >= 400 || !r.Rejection.IsZero()
 }
 
 func (r *Request) apply(rec events.Record) {

@@ -59,7 +59,7 @@ func (r *Request) showEnd(out *api.Request) {
 	out.DurationMS = millis(u, "duration_ms", r.duration)
 	out.TransferredBytes = value(u, "transferred_bytes", r.wireBytes)
 	if f := r.Failed; f != nil {
-		out.Error, out.Canceled, out.BlockedReason, out.CORSError = new(f.Error.String()), f.Canceled, f.Blocked.String(), f.CORS.String()
+		out.Error, out.Cancelled, out.BlockedReason, out.CORSError = new(f.Error.String()), f.Cancelled, f.Blocked.String(), f.CORS.String()
 	} else {
 		Why(u, "error", events.NotApplicable)
 	}
