@@ -52,7 +52,7 @@ var rooms = []room{
 	},
 	{
 		packages: []string{"sidecar", "sidecar/internal/..."},
-		imports:  []string{"events", "events/redact", "proxy", "cdpobserve", "sidecar/api", "internal/report", "internal/envelope", "internal/guard", "internal/inspectlimit", "internal/viewer"},
+		imports:  []string{"events", "events/redact", "proxy", "cdpobserve", "sidecar/api", "internal/report", "internal/envelope", "internal/guard", "internal/inspector", "internal/viewer"},
 		reason:   "the service controls the producers and serves the same exports as the command, but of the front ends knows only the viewer's files",
 	},
 	{
@@ -88,6 +88,11 @@ var rooms = []room{
 		packages: []string{"internal/inspectlimit"},
 		imports:  []string{"sidecar/api"},
 		reason:   "the front ends must offer the limits that the sidecar checks, so it knows neither",
+	},
+	{
+		packages: []string{"internal/inspector"},
+		imports:  []string{"events/redact", "cdpobserve", "sidecar/api", "internal/envelope", "internal/inspectlimit"},
+		reason:   "a page can be inspected with no service running, so it knows none",
 	},
 	{
 		packages: []string{"internal/config"},

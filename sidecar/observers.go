@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/hoptrace/hoptrace/cdpobserve"
+	"github.com/hoptrace/hoptrace/internal/envelope"
 	"github.com/hoptrace/hoptrace/proxy"
 	"github.com/hoptrace/hoptrace/sidecar/api"
 )
@@ -81,7 +82,7 @@ func (obs *observers) permit(b api.Browser) (*grant, error) {
 		}
 	}
 	if _, err = obs.ceiling().Permit(g.endpoint, g.asked); err != nil {
-		return nil, failure(api.NotAllowed, "%v", err)
+		return nil, envelope.Failure(api.NotAllowed, "%v", err)
 	}
 	return g, nil
 }

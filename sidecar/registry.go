@@ -11,6 +11,8 @@ import (
 	"sync"
 
 	"github.com/hoptrace/hoptrace/events"
+	"github.com/hoptrace/hoptrace/internal/envelope"
+	"github.com/hoptrace/hoptrace/internal/inspector"
 	"github.com/hoptrace/hoptrace/proxy"
 	"github.com/hoptrace/hoptrace/sidecar/api"
 	"github.com/hoptrace/hoptrace/sidecar/internal/findings"
@@ -28,7 +30,7 @@ var sessionName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
 // The registry holds the sessions, and is the HTTP API's backend.
 // Its lock is never taken while a session's is held.
 type registry struct {
-	*Inspector
+	*inspector.Inspector
 	config    Config
 	proxy     *proxy.Proxy
 	metrics   *metrics
@@ -62,7 +64,7 @@ func newRegistry(c Config) *registry {
 	reg.metrics = newMetrics(reg)
 	reg.openExporter()
 	reg.observers.init(reg.proxy, c.Logger, c.Policy.Authority)
-	reg.Inspector = NewInspector(reg.observers.ceiling, c.Version)
+	reg.Inspector = inspector.New(reg.observers.ceiling, c.Version)
 	return reg
 }
 
@@ -103,11 +105,11 @@ func (reg *registry) add(want api.NewSession) (*session, error) {
 	defer reg.mu.Unlock()
 	switch limit := reg.config.Limits.OpenSessions; {
 	case reg.accepting.Err() != nil:
-		return nil, retryable(api.ShuttingDown, "the sidecar is shutting down")
+		return nil, envelope.Retryable(api.ShuttingDown, "the sidecar is shutting down")
 	case reg.sessions[want.ID] != nil:
-		return nil, failure(api.SessionExists, "the session %q exists, open or retained: choose another ID", want.ID)
+		return nil, envelope.Failure(api.SessionExists, "the session %q exists, open or retained: choose another ID", want.ID)
 	case reg.open >= limit:
-		return nil, retryable(api.LimitReached, "%d sessions are open, which is the limit: close one, or raise --max-sessions", limit)
+		return nil, envelope.Retryable(api.LimitReached, "%d sessions are open, which is the limit: close one, or raise --max-sessions", limit)
 	}
 	c, err := reg.policy.choose(want.Upstream)
 	if err != nil {

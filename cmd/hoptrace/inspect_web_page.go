@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/hoptrace/hoptrace/internal/inspectlimit"
-	"github.com/hoptrace/hoptrace/sidecar"
+	"github.com/hoptrace/hoptrace/internal/inspector"
 	"github.com/hoptrace/hoptrace/sidecar/api"
 )
 
@@ -28,7 +28,7 @@ a summary: --json gives all of the evidence.`,
 		Example: `  hoptrace inspect-web-page http://127.0.0.1:9222 TARGET_ID --approved
   hoptrace inspect-web-page http://127.0.0.1:9222 TARGET_ID --approved --observation-ms 3000 --json`,
 		Args: arguments("ENDPOINT", "TARGET_ID"),
-	}, &want.BrowserAccess, func(ctx context.Context, in *sidecar.Inspector, args []string) (api.BrowserEvidence, error) {
+	}, &want.BrowserAccess, func(ctx context.Context, in *inspector.Inspector, args []string) (api.BrowserEvidence, error) {
 		want.TargetID = args[1]
 		return in.Inspect(ctx, want)
 	}, showInspection)

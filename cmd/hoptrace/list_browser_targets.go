@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hoptrace/hoptrace/cdpobserve"
-	"github.com/hoptrace/hoptrace/sidecar"
+	"github.com/hoptrace/hoptrace/internal/inspector"
 	"github.com/hoptrace/hoptrace/sidecar/api"
 )
 
@@ -22,14 +22,14 @@ It needs no sidecar. The ceiling must allow the endpoint and the origins:
 		Example: `  hoptrace list-browser-targets http://127.0.0.1:9222 --approved`,
 		Args:    arguments("ENDPOINT"),
 	}
-	return withInspector(cmd, &access, func(ctx context.Context, in *sidecar.Inspector, _ []string) (api.BrowserEvidence, error) {
+	return withInspector(cmd, &access, func(ctx context.Context, in *inspector.Inspector, _ []string) (api.BrowserEvidence, error) {
 		return in.ListTargets(ctx, access)
 	}, showTargets)
 }
 
 // withInspector completes a command whose first argument is a browser's endpoint.
 func withInspector(cmd *cobra.Command, access *api.BrowserAccess,
-	call func(ctx context.Context, in *sidecar.Inspector, args []string) (api.BrowserEvidence, error), show func(*printer, api.BrowserEvidence),
+	call func(ctx context.Context, in *inspector.Inspector, args []string) (api.BrowserEvidence, error), show func(*printer, api.BrowserEvidence),
 ) *cobra.Command {
 	f := cmd.Flags()
 	f.SortFlags = false
@@ -48,12 +48,12 @@ func withInspector(cmd *cobra.Command, access *api.BrowserAccess,
 		if err != nil {
 			return err
 		}
-		inspector := sidecar.NewInspector(func() cdpobserve.Authority { return c.authority(grant{}) }, buildVersion())
+		in := inspector.New(func() cdpobserve.Authority { return c.authority(grant{}) }, buildVersion())
 		access.CDPEndpoint = args[0]
 		ctx, stop := untilSignal(cmd.Context())
 		defer stop()
 		done := printerTo(cmd.ErrOrStderr()).sayIfSlow("Reading the browser")
-		evidence, err := call(ctx, inspector, args)
+		evidence, err := call(ctx, in, args)
 		done()
 		if err != nil {
 			return err

@@ -16,6 +16,16 @@ func NewRequestID() string {
 	return "req_" + hex.EncodeToString(b[:])
 }
 
+// Failure makes an error with one of the API's IDs.
+func Failure(id, format string, args ...any) *api.Error {
+	return &api.Error{ID: id, Message: fmt.Sprintf(format, args...)}
+}
+
+// Retryable is a Failure that the same call may not meet again.
+func Retryable(id, format string, args ...any) *api.Error {
+	return &api.Error{ID: id, Message: fmt.Sprintf(format, args...), Retryable: true}
+}
+
 // Invalid reports what is wrong with one input: Invalid("limit", "must be a number").
 func Invalid(field, format string, args ...any) *api.Error {
 	return &api.Error{ID: api.InvalidRequest, Message: field + " " + fmt.Sprintf(format, args...), Details: map[string]any{"field": field}}

@@ -1,4 +1,4 @@
-package sidecar
+package inspector
 
 import (
 	"context"
@@ -52,7 +52,7 @@ func startListedBrowser(t *testing.T, intercept func(http.ResponseWriter, *http.
 	t.Cleanup(server.Close)
 	b.access = api.BrowserAccess{CDPEndpoint: server.URL, Approved: true}
 	b.allow(t, "https://shop.test", "https://pay.test")
-	b.Inspector = NewInspector(func() cdpobserve.Authority { return *b.ceiling.Load() }, "1.2.3")
+	b.Inspector = New(func() cdpobserve.Authority { return *b.ceiling.Load() }, "1.2.3")
 	return b
 }
 
@@ -144,7 +144,7 @@ func TestEachInspectionLimitHasItsBounds(t *testing.T) {
 		}
 		for _, *limit.Value = range []int{-1, limit.Max + 1} {
 			_, err := b.Inspect(t.Context(), want)
-			assertRefusal(t, err, api.InvalidRequest, fmt.Sprintf("%s: must be from 1 to %d", limit.Name, limit.Max))
+			assertRefusal(t, err, api.InvalidRequest, fmt.Sprintf("%s must be from 1 to %d", limit.Name, limit.Max))
 		}
 		*limit.Value = limit.Max
 	}

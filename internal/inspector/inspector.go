@@ -1,4 +1,5 @@
-package sidecar
+// Package inspector holds page inspection to the ceiling and to its limits, alike for the API, the commands and MCP.
+package inspector
 
 import (
 	"cmp"
@@ -6,11 +7,13 @@ import (
 	"encoding/json"
 	"errors"
 	"net"
+	"regexp"
 	"strings"
 	"time"
 
 	"github.com/hoptrace/hoptrace/cdpobserve"
 	"github.com/hoptrace/hoptrace/events/redact"
+	"github.com/hoptrace/hoptrace/internal/envelope"
 	"github.com/hoptrace/hoptrace/internal/inspectlimit"
 	"github.com/hoptrace/hoptrace/sidecar/api"
 )
@@ -18,9 +21,10 @@ import (
 // maxInspections bounds the listings and inspections that run at once. A further one is refused.
 const maxInspections = 8
 
+var targetID = regexp.MustCompile(`^[A-Za-z0-9._-]{1,128}$`)
+
 // An Inspector lists a browser's tabs and inspects pages, and keeps the latest evidence.
-// It needs no Service, and may be called concurrently. Its errors are [*api.Error],
-// or else the context's own.
+// It may be called concurrently. Its errors are [*api.Error], or else the context's own.
 type Inspector struct {
 	authority func() cdpobserve.Authority
 	version   string
@@ -28,9 +32,9 @@ type Inspector struct {
 	kept      shelf
 }
 
-// NewInspector returns an Inspector that asks authority what is allowed, before
+// New returns an Inspector that asks authority what is allowed, before
 // and after each call. version is hoptrace's own, for the provenance.
-func NewInspector(authority func() cdpobserve.Authority, version string) *Inspector {
+func New(authority func() cdpobserve.Authority, version string) *Inspector {
 	return &Inspector{authority: authority, version: version, running: make(chan struct{}, maxInspections)}
 }
 
@@ -44,12 +48,12 @@ func (in *Inspector) ListTargets(ctx context.Context, access api.BrowserAccess) 
 
 // Inspect reads a page's structure and a short window of its activity.
 func (in *Inspector) Inspect(ctx context.Context, want api.Inspection) (api.BrowserEvidence, error) {
-	if want.TargetID = strings.TrimSpace(want.TargetID); want.TargetID == "" || !cdpID.MatchString(want.TargetID) {
-		return api.BrowserEvidence{}, invalid("target_id", "is not an ID that Chromium gives: list the browser's targets for one")
+	if want.TargetID = strings.TrimSpace(want.TargetID); !targetID.MatchString(want.TargetID) {
+		return api.BrowserEvidence{}, envelope.Invalid("target_id", "is not an ID that Chromium gives: list the browser's targets for one")
 	}
 	for _, limit := range inspectlimit.Fields(&want.InspectionLimits) {
 		if *limit.Value = cmp.Or(*limit.Value, limit.Default); *limit.Value < 1 || *limit.Value > limit.Max {
-			return api.BrowserEvidence{}, invalid(limit.Name, "must be from 1 to %d", limit.Max)
+			return api.BrowserEvidence{}, envelope.Invalid(limit.Name, "must be from 1 to %d", limit.Max)
 		}
 	}
 	e := api.BrowserEvidence{Page: &api.InspectedPage{}, Provenance: api.Provenance{
@@ -88,7 +92,7 @@ func (in *Inspector) gather(ctx context.Context, access api.BrowserAccess, e api
 	case in.running <- struct{}{}:
 		defer func() { <-in.running }()
 	default:
-		return api.BrowserEvidence{}, retryable(api.LimitReached, "%d inspections are running, which is the limit: try again when one has ended", maxInspections)
+		return api.BrowserEvidence{}, envelope.Retryable(api.LimitReached, "%d inspections are running, which is the limit: try again when one has ended", maxInspections)
 	}
 	seen, err := read(endpoint, origins)
 	if err != nil {
@@ -96,7 +100,7 @@ func (in *Inspector) gather(ctx context.Context, access api.BrowserAccess, e api
 	}
 	p := &e.Provenance
 	if err := errors.Join(json.Unmarshal(seen, result), json.Unmarshal(seen, p)); err != nil {
-		return api.BrowserEvidence{}, failure(api.Internal, "the inspection's result could not be read: %v", err)
+		return api.BrowserEvidence{}, envelope.Failure(api.Internal, "the inspection's result could not be read: %v", err)
 	}
 	p.Tool, p.ToolVersion, p.CapturedAt = "hoptrace", in.version, time.Now().UTC()
 	p.Scope.CDPEndpoint, p.Scope.AllowedOrigins = endpoint.String(), origins.List()
@@ -108,22 +112,22 @@ func (in *Inspector) gather(ctx context.Context, access api.BrowserAccess, e api
 
 func (in *Inspector) permit(access api.BrowserAccess) (endpoint cdpobserve.Endpoint, origins cdpobserve.Origins, err error) {
 	if endpoint, err = cdpobserve.ParseEndpoint(access.CDPEndpoint); err != nil {
-		return endpoint, origins, invalid("cdp_endpoint", "%v", err)
+		return endpoint, origins, envelope.Invalid("cdp_endpoint", "is not valid: %v", err)
 	}
 	if origins, err = cdpobserve.ParseOrigins(access.AllowedOrigins); err != nil {
-		return endpoint, origins, invalid("allowed_origins", "%v", err)
+		return endpoint, origins, envelope.Invalid("allowed_origins", "is not valid: %v", err)
 	}
 	switch authority := in.authority(); {
 	case !access.Approved:
-		err = invalid("approved", "must be true, in each call that reads a browser")
+		err = envelope.Invalid("approved", "must be true, in each call that reads a browser")
 	case len(authority.Endpoints) == 0:
-		err = failure(api.NotAllowed, "no browser may be inspected: set HOPTRACE_BROWSER_OBSERVE_ENABLED=true, "+
+		err = envelope.Failure(api.NotAllowed, "no browser may be inspected: set HOPTRACE_BROWSER_OBSERVE_ENABLED=true, "+
 			`HOPTRACE_BROWSER_CDP_ENDPOINTS_JSON='["%s"]' and HOPTRACE_BROWSER_ALLOWED_ORIGINS_JSON='["https://shop.example"]'`, endpoint)
 	case authority.Origins.Any():
-		err = failure(api.NotAllowed, "--allow-any-origin is for tracing alone: to inspect a page, start with --allow-origin for each exact origin instead")
+		err = envelope.Failure(api.NotAllowed, "--allow-any-origin is for tracing alone: to inspect a page, start with --allow-origin for each exact origin instead")
 	default:
 		if origins, err = authority.Permit(endpoint, origins); err != nil {
-			err = failure(api.NotAllowed, "%v", err)
+			err = envelope.Failure(api.NotAllowed, "%v", err)
 		}
 	}
 	return endpoint, origins, err
@@ -133,7 +137,7 @@ func (in *Inspector) permit(access api.BrowserAccess) (endpoint cdpobserve.Endpo
 func (in *Inspector) stillAllowed(scope api.InspectionScope) error {
 	_, _, err := in.permit(api.BrowserAccess{CDPEndpoint: scope.CDPEndpoint, AllowedOrigins: scope.AllowedOrigins, Approved: true})
 	if err != nil {
-		return failure(api.NotAllowed, "the ceiling has narrowed, and no longer covers this evidence: %v", err)
+		return envelope.Failure(api.NotAllowed, "the ceiling has narrowed, and no longer covers this evidence: %v", err)
 	}
 	return nil
 }
@@ -142,16 +146,16 @@ func inspectionFailure(endpoint cdpobserve.Endpoint, err error) error {
 	cause := redact.New(nil).Error(err)
 	switch network, ok := errors.AsType[net.Error](err); {
 	case errors.Is(err, cdpobserve.ErrNotAllowed):
-		return failure(api.NotAllowed, "%v", err)
+		return envelope.Failure(api.NotAllowed, "%v", err)
 	case errors.Is(err, cdpobserve.ErrTargetNotFound):
-		return failure(api.TargetNotFound, "the browser at %s has no such tab: an ID lasts for one run of one browser, so list its targets again", endpoint)
+		return envelope.Failure(api.TargetNotFound, "the browser at %s has no such tab: an ID lasts for one run of one browser, so list its targets again", endpoint)
 	case errors.Is(err, cdpobserve.ErrDocumentChanged):
-		return retryable(api.TargetChanged, "the page navigated, crashed or closed during the inspection, so the result was discarded: try again once it has settled")
+		return envelope.Retryable(api.TargetChanged, "the page navigated, crashed or closed during the inspection, so the result was discarded: try again once it has settled")
 	case ok && network.Timeout():
-		return retryable(api.BrowserTimeout, "the browser at %s did not answer in time (%s): the page may be loading, busy or showing a dialog", endpoint, cause)
+		return envelope.Retryable(api.BrowserTimeout, "the browser at %s did not answer in time (%s): the page may be loading, busy or showing a dialog", endpoint, cause)
 	case ok:
-		return retryable(api.BrowserUnavailable, "the browser at %s could not be reached (%s): start it with --remote-debugging-port=%d and a --user-data-dir of its own",
+		return envelope.Retryable(api.BrowserUnavailable, "the browser at %s could not be reached (%s): start it with --remote-debugging-port=%d and a --user-data-dir of its own",
 			endpoint, cause, endpoint.AddrPort().Port())
 	}
-	return retryable(api.BrowserUnavailable, "the browser at %s could not be read: %s", endpoint, cause)
+	return envelope.Retryable(api.BrowserUnavailable, "the browser at %s could not be read: %s", endpoint, cause)
 }
