@@ -163,8 +163,9 @@ func TestStalledBodyIsCutOff(t *testing.T) {
 func FuzzInput(f *testing.F) {
 	f.Add(uint8(0), `{"id":"a","browser":{"cdp_endpoint":"x"}}`, "")
 	f.Add(uint8(5), ``, "limit=1&type=a,b")
-	f.Add(uint8(14), `{"name":"a","started_at":"2026-01-05T09:30:00Z"}`, "")
-	s := newServer(Config{Backend: &fake{empty: true}}, defaultLimits)
+	f.Add(uint8(15), `{"name":"a","started_at":"2026-01-05T09:30:00Z"}`, "")
+	backend := &fake{empty: true}
+	s := newServer(Config{Backend: backend}, defaultLimits)
 	routes := s.routes()
 	f.Fuzz(func(t *testing.T, row uint8, body, query string) {
 		r := routes[int(row)%len(routes)]
@@ -172,6 +173,7 @@ func FuzzInput(f *testing.F) {
 		req.Host, req.URL.RawQuery = "localhost", query
 		w := httptest.NewRecorder()
 		s.ServeHTTP(w, req)
+		backend.taken() // or it would keep every input
 		if w.Code >= http.StatusInternalServerError {
 			t.Errorf("%s: %d %s", r.path, w.Code, w.Body)
 		}

@@ -17,7 +17,13 @@ import (
 
 type object = map[string]any
 
-func (s *server) openAPI(c *call) error { return c.sendJSON(http.StatusOK, s.describe()) }
+func (s *server) openAPI(c *call) error {
+	body, err := s.description()
+	if err == nil {
+		c.send(http.StatusOK, jsonType, body)
+	}
+	return err
+}
 
 // describe returns the OpenAPI 3.1 description of the route table.
 func (s *server) describe() object {

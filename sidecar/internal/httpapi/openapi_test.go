@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"reflect"
@@ -146,5 +147,15 @@ func TestManualListsEveryRouteAndError(t *testing.T) {
 		if fmt.Sprint(statuses[id]) != status || !strings.Contains(manual, "| `"+id+"` | "+status+" |") {
 			t.Errorf("%s is declared as %s, and sent as %d: docs/api.md must list it so", id, status, statuses[id])
 		}
+	}
+}
+
+func TestTheDescriptionIsMadeOnce(t *testing.T) {
+	s := newServer(Config{Backend: &fake{}}, defaultLimits)
+	w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/openapi.json", nil)
+	r.Host = "localhost"
+	allocations := testing.AllocsPerRun(3, func() { s.ServeHTTP(w, r) })
+	if w.Code != http.StatusOK || allocations > 1000 {
+		t.Errorf("status %d, with %v allocations a call", w.Code, allocations)
 	}
 }

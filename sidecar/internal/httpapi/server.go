@@ -1,11 +1,13 @@
 package httpapi
 
 import (
+	"encoding/json"
 	"log/slog"
 	"net"
 	"net/http"
 	"path"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -53,6 +55,8 @@ type server struct {
 	streams *semaphore.Weighted
 	bundles *semaphore.Weighted
 	mux     *http.ServeMux
+	// description is /openapi.json, which takes a thousand times as long to make as any other reply.
+	description func() ([]byte, error)
 }
 
 // New returns the API's handler.
@@ -70,6 +74,10 @@ func newServer(cfg Config, l limits) *server {
 		bundles: semaphore.NewWeighted(l.bundles),
 		mux:     http.NewServeMux(),
 	}
+	s.description = sync.OnceValues(func() ([]byte, error) {
+		body, err := json.Marshal(s.describe())
+		return append(body, '\n'), err
+	})
 	byPath := map[string][]route{"/": nil} // "/" takes whatever has no route
 	for _, r := range s.routes() {
 		byPath[r.path] = append(byPath[r.path], r)
