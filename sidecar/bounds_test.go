@@ -12,7 +12,6 @@ import (
 
 	"github.com/hoptrace/hoptrace/events"
 	"github.com/hoptrace/hoptrace/sidecar/api"
-	"github.com/hoptrace/hoptrace/sidecar/client"
 )
 
 func TestA65thPageEvictsAClosedOneThenTheLongestIdle(t *testing.T) {
@@ -94,7 +93,7 @@ func TestAnOversizeHeadIsRefused(t *testing.T) {
 	}
 }
 
-func TestAConnectionPastTheLimitWaitsAndStreamsCannotTakeThemAll(t *testing.T) {
+func TestNeitherStreamsNorIdleConnectionsKeepAProbeOut(t *testing.T) {
 	f := start(t, Config{})
 	ask := func(path string) net.Conn {
 		conn := ok(new(net.Dialer).DialContext(f.ctx, "tcp", f.service.listener.Addr().String()))(t)
@@ -102,32 +101,24 @@ func TestAConnectionPastTheLimitWaitsAndStreamsCannotTakeThemAll(t *testing.T) {
 		ok(fmt.Fprintf(conn, "GET %s HTTP/1.1\r\nHost: localhost\r\n\r\n", path))(t)
 		return conn
 	}
-	status := func(conn net.Conn, wait time.Duration) string {
+	status := func(conn net.Conn) string {
 		start := make([]byte, len("HTTP/1.1 200"))
-		_ = conn.SetReadDeadline(time.Now().Add(wait))
+		_ = conn.SetReadDeadline(time.Now().Add(time.Minute))
 		n, _ := io.ReadFull(conn, start)
 		return strings.TrimPrefix(string(start[:n]), "HTTP/1.1 ")
 	}
-	keepsNone := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
-	f.Client = ok(client.New(client.Config{URL: f.service.APIURL(), HTTPClient: keepsNone}))(t)
 	stream := "/v1/sessions/" + f.open(api.NewSession{}).ID + "/trace/stream"
-	var last net.Conn
-	for n := range maxAPIConnections {
+	for n := range 1100 {
 		path, want := "/healthz", "200"
 		if n < 128 {
 			path = stream
 		} else if n == 128 {
 			path, want = stream, "429"
 		}
-		last = ask(path)
-		if got := status(last, time.Minute); got != want {
+		if got := status(ask(path)); got != want {
 			t.Fatalf("connection %d got %q for %s", n+1, got, path)
 		}
 	}
-	waiting := ask("/healthz")
-	equal(t, "past the limit", status(waiting, 100*time.Millisecond), "")
-	last.Close()
-	equal(t, "once one has closed", status(waiting, time.Minute), "200")
 }
 
 func TestTheAPIOffLoopbackNeedsAToken(t *testing.T) {

@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/net/netutil"
 
 	"github.com/hoptrace/hoptrace/sidecar/internal/httpapi"
 )
@@ -21,9 +18,6 @@ const (
 	sweepInterval = 15 * time.Second
 	// apiGrace is how long API calls may run on, once the last session has closed.
 	apiGrace = 2 * time.Second
-	// maxAPIConnections bounds the open connections. One more waits to be accepted.
-	// It is far above the limit on trace streams, so that they cannot keep a health check out.
-	maxAPIConnections = 512
 )
 
 // A Service is a proxy, a browser observer and their HTTP API.
@@ -66,16 +60,10 @@ func (s *Service) Reload(p Policy) { s.sessions.reload(p) }
 // lets tunnels drain for a bounded time, records each close, and returns.
 func (s *Service) Serve(ctx context.Context) error {
 	c := s.sessions.config
-	server := &http.Server{
-		Handler: httpapi.New(httpapi.Config{
-			Backend: s.sessions.backend(), Token: c.APIToken, Addr: s.listener.Addr(), Ready: s.ready.Load,
-			Metrics: s.sessions.metrics.handler(), Version: c.Version, Logger: c.Logger,
-		}),
-		ReadHeaderTimeout: 10 * time.Second,
-		IdleTimeout:       2 * time.Minute,
-		MaxHeaderBytes:    64 << 10,
-		ErrorLog:          slog.NewLogLogger(c.Logger.Handler(), slog.LevelDebug),
-	}
+	server := httpapi.New(httpapi.Config{
+		Backend: s.sessions.backend(), Token: c.APIToken, Addr: s.listener.Addr(), Ready: s.ready.Load,
+		Metrics: s.sessions.metrics.handler(), Version: c.Version, Logger: c.Logger,
+	})
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	firstAttach := s.sessions.startDefault()
@@ -84,7 +72,7 @@ func (s *Service) Serve(ctx context.Context) error {
 	var running sync.WaitGroup
 	var failure error
 	running.Go(func() {
-		if err := server.Serve(netutil.LimitListener(s.listener, maxAPIConnections)); !errors.Is(err, http.ErrServerClosed) {
+		if err := server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
 			failure = fmt.Errorf("serve the API: %w", err)
 			stop()
 		}

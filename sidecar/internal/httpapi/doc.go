@@ -8,7 +8,7 @@
 // decoding of input and /openapi.json. Every reply has an X-Request-Id, and every
 // failure is an envelope.
 //
-// Request bodies, the time to send one, the time that a reader may stall and the
-// number of trace streams are bounded. A stream lasts until its session closes or
-// its request's context ends: [http.Server.Shutdown] does not end it.
+// Request bodies, the time to send one, the time that a reader may stall and the numbers
+// of connections, calls and trace streams are bounded. A stream lasts until its session
+// closes or its request's context ends: [http.Server.Shutdown] does not end it.
 package httpapi

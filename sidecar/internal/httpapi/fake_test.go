@@ -183,7 +183,9 @@ func start(t *testing.T, cfg Config) site { return startWith(t, cfg, defaultLimi
 
 func startWith(t *testing.T, cfg Config, l limits) site {
 	s := site{t: t, api: newServer(cfg, l)}
-	s.Server = httptest.NewServer(s.api)
+	s.Server = httptest.NewUnstartedServer(nil)
+	s.Config = s.api.httpServer()
+	s.Start()
 	t.Cleanup(s.Close)
 	s.Client().Timeout = patience
 	s.Client().CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }

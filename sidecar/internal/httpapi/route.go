@@ -11,7 +11,7 @@ type route struct {
 	method, path string
 	// name and summary are the operation's in /openapi.json.
 	name, summary string
-	// public routes need no token.
+	// public routes need no token, and count toward no limit on calls.
 	public bool
 	// query and body are the structs that the route reads, or nil.
 	query, body reflect.Type

@@ -34,6 +34,12 @@ type Config struct {
 
 // limits bound what one caller can hold.
 type limits struct {
+	// connections is how many may be open. One more takes the place of the longest idle.
+	connections int
+	// firstCall is how long a new connection keeps its place in any case: a burst is accepted faster than it is read.
+	firstCall time.Duration
+	// calls is how many may be under way, those of public routes aside. One more is refused.
+	calls int
 	// streams is how many trace streams may be open. One more is refused.
 	streams int64
 	// bundles is how many bundles and exports may be in memory. One more waits for as long as stall, and is then refused.
@@ -44,35 +50,52 @@ type limits struct {
 	keepAlive time.Duration
 }
 
-var defaultLimits = limits{streams: 128, bundles: 4, stall: 30 * time.Second, keepAlive: 15 * time.Second}
+var defaultLimits = limits{
+	connections: 1024, firstCall: 250 * time.Millisecond, calls: 512,
+	streams: 128, bundles: 4, stall: 30 * time.Second, keepAlive: 15 * time.Second,
+}
 
 const requestIDHeader = "X-Request-Id"
 
 type server struct {
 	Config
-	limits  limits
-	guard   guard.Guard
-	streams *semaphore.Weighted
-	bundles *semaphore.Weighted
-	mux     *http.ServeMux
+	limits      limits
+	guard       guard.Guard
+	connections *connections
+	streams     *semaphore.Weighted
+	bundles     *semaphore.Weighted
+	mux         *http.ServeMux
 	// description is /openapi.json, which takes a thousand times as long to make as any other reply.
 	description func() ([]byte, error)
 }
 
-// New returns the API's handler.
-func New(cfg Config) http.Handler { return newServer(cfg, defaultLimits) }
+// New returns the API's server, which speaks HTTP/1.
+func New(cfg Config) *http.Server { return newServer(cfg, defaultLimits).httpServer() }
+
+func (s *server) httpServer() *http.Server {
+	return &http.Server{
+		Handler:           s,
+		ConnContext:       withConn,
+		ConnState:         s.connections.track,
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(s.Logger.Handler(), slog.LevelDebug),
+	}
+}
 
 func newServer(cfg Config, l limits) *server {
 	if cfg.Logger == nil {
 		cfg.Logger = slog.New(slog.DiscardHandler)
 	}
 	s := &server{
-		Config:  cfg,
-		limits:  l,
-		guard:   guard.New(cfg.Token, cfg.Addr),
-		streams: semaphore.NewWeighted(l.streams),
-		bundles: semaphore.NewWeighted(l.bundles),
-		mux:     http.NewServeMux(),
+		Config:      cfg,
+		limits:      l,
+		guard:       guard.New(cfg.Token, cfg.Addr),
+		connections: &connections{limits: l, open: map[net.Conn]activity{}, calls: map[net.Conn]bool{}},
+		streams:     semaphore.NewWeighted(l.streams),
+		bundles:     semaphore.NewWeighted(l.bundles),
+		mux:         http.NewServeMux(),
 	}
 	s.description = sync.OnceValues(func() ([]byte, error) {
 		body, err := json.Marshal(s.describe())
@@ -128,12 +151,24 @@ func (s *server) dispatch(c *call, rows []route) error {
 	var methods []string
 	for _, row := range rows {
 		if row.method == c.Method || row.method == http.MethodGet && c.Method == http.MethodHead {
-			return row.serve(c)
+			return s.answer(c, row)
 		}
 		methods = append(methods, row.method)
 	}
 	c.w.Header().Set("Allow", strings.Join(methods, ", "))
 	return failure(api.MethodNotAllowed, "%s takes %s", rows[0].path, strings.Join(methods, " or "))
+}
+
+// answer serves a public route whatever else is under way, so that no load fails a probe.
+func (s *server) answer(c *call, r route) error {
+	if !r.public {
+		end, err := s.connections.admit(c.Context())
+		if err != nil {
+			return err
+		}
+		defer end()
+	}
+	return r.serve(c)
 }
 
 func noRoute(r *http.Request) error {

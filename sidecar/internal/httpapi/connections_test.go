@@ -1,0 +1,115 @@
+package httpapi
+
+import (
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/hoptrace/hoptrace/sidecar/api"
+)
+
+func get(path string) string { return "GET " + path + " HTTP/1.1\r\nHost: localhost\r\n\r\n" }
+
+func startSmall(t *testing.T, cfg Config) site {
+	l := defaultLimits
+	l.connections, l.calls, l.stall = 4, 2, patience
+	return startWith(t, cfg, l)
+}
+
+// beginCall returns a connection whose call has been admitted, and waits for a body of two bytes.
+func (s site) beginCall() net.Conn {
+	conn := s.dial("POST /v1/sessions HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: 2\r\n\r\n")
+	if got := readReply(s.t, conn); got != "100 " {
+		s.t.Fatalf("the call was answered with %s", got)
+	}
+	return conn
+}
+
+func TestIdleConnectionsMakeWayAndCallsDoNot(t *testing.T) {
+	for name, sent := range map[string]string{
+		"silent":           "",
+		"half a head":      "GET /healthz HT",
+		"kept alive":       get("/v1/sessions"),
+		"a refused call's": "POST /v1/nothing HTTP/1.1\r\nHost: localhost\r\nContent-Length: 2\r\n\r\n",
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := startSmall(t, Config{Backend: &fake{}})
+			call, first := s.beginCall(), s.dial(sent)
+			for range 12 {
+				if conn := s.dial(sent); name == "kept alive" {
+					readReply(t, conn)
+				}
+			}
+			if got := readReply(t, s.dial(get("/healthz"))); got != "200 ok\n" {
+				t.Errorf("the probe got %s", got)
+			}
+			s.api.connections.mu.Lock()
+			if open := len(s.api.connections.open); open > 4 {
+				t.Errorf("%d connections are open", open)
+			}
+			s.api.connections.mu.Unlock()
+			if _, err := io.ReadAll(first); errors.Is(err, os.ErrDeadlineExceeded) {
+				t.Error("the longest idle connection is still open")
+			}
+			must(io.WriteString(call, "{}"))
+			if got := readReply(t, call); !strings.HasPrefix(got, "200 ") {
+				t.Errorf("the oldest connection's call got %s", got)
+			}
+		})
+	}
+}
+
+func TestACallPastTheLimitIsRefusedButNoProbe(t *testing.T) {
+	s := startSmall(t, Config{Backend: &fake{}})
+	first := s.beginCall()
+	s.beginCall()
+	if a := s.do("GET /v1/sessions", ""); a.status != http.StatusTooManyRequests || a.errorID() != api.LimitReached || !a.Error.Retryable {
+		t.Errorf("a third call got %d %s", a.status, a.body)
+	}
+	for _, probe := range []string{"GET /healthz", "GET /readyz"} {
+		if a := s.do(probe, ""); a.status != http.StatusOK {
+			t.Errorf("%s got %d %s", probe, a.status, a.body)
+		}
+	}
+	must(io.WriteString(first, "{}"))
+	readReply(t, first)
+	must(io.WriteString(first, get("/v1/sessions")))
+	if got := readReply(t, first); !strings.HasPrefix(got, "200 ") {
+		t.Errorf("once a call has ended, the next got %s", got)
+	}
+}
+
+func TestABurstHasTimeToSendItsCalls(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := defaultLimits
+		l.connections, l.calls = 2, 1
+		cs := newServer(Config{Backend: &fake{}}, l).connections
+		accept := func() net.Conn {
+			conn, _ := net.Pipe()
+			cs.track(conn, http.StateNew)
+			return conn
+		}
+		slow := accept()
+		time.Sleep(l.firstCall / 4)
+		quick := accept()
+		time.AfterFunc(l.firstCall/4, func() { cs.track(quick, http.StateClosed) })
+		accept()
+		if err := slow.SetDeadline(time.Time{}); err != nil {
+			t.Errorf("a connection whose call was not yet read: %v", err)
+		}
+	})
+}
+
+func TestAnOversizeHeadEndsWithoutAReset(t *testing.T) {
+	s := start(t, Config{Backend: &fake{}})
+	got, err := io.ReadAll(s.dial("GET /healthz HTTP/1.1\r\nHost: localhost\r\nX-Padding: " + strings.Repeat("x", 80<<10) + "\r\n\r\n"))
+	if err != nil || !strings.HasPrefix(string(got), "HTTP/1.1 431 ") {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
