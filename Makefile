@@ -63,7 +63,7 @@ soak:
 # For each target that FUZZ matches.
 FUZZTIME ?= 1m
 fuzz:
-	GO="$(GO)" scripts/fuzz "$(FUZZ)" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s $(FUZZ_FLAGS)
+	GO="$(GO)" scripts/fuzz "$(FUZZ)" -fuzztime $(FUZZTIME) -fuzzminimizetime 200x $(FUZZ_FLAGS)
 
 interop:
 	@[ "$(AIOQUIC_PYTHON)" != "$(PINNED_AIOQUIC)/bin/python" ] || scripts/aioquic "$(PINNED_AIOQUIC)"
