@@ -52,7 +52,7 @@ var rooms = []room{
 	},
 	{
 		packages: []string{"sidecar", "sidecar/internal/..."},
-		imports:  []string{"events", "events/redact", "proxy", "cdpobserve", "sidecar/api", "internal/report", "internal/envelope", "internal/guard", "internal/inspector", "internal/viewer"},
+		imports:  []string{"events", "events/redact", "proxy", "cdpobserve", "sidecar/api", "internal/report", "internal/envelope", "internal/guard", "internal/inspector", "internal/paging", "internal/viewer"},
 		reason:   "the service controls the producers and serves the same exports as the command, but of the front ends knows only the viewer's files",
 	},
 	{
@@ -71,7 +71,7 @@ var rooms = []room{
 	},
 	{
 		packages: []string{"internal/mcp/...", "internal/viewer/...", "internal/launch/..."},
-		imports:  []string{"sidecar/api", "sidecar/client", "internal/report", "internal/envelope", "internal/guard", "internal/inspectlimit"},
+		imports:  []string{"sidecar/api", "sidecar/client", "internal/report", "internal/envelope", "internal/guard", "internal/inspectlimit", "internal/paging"},
 		reason:   "a front end uses the public API, so it can do nothing that a user's own tool could not",
 	},
 	{
@@ -93,6 +93,11 @@ var rooms = []room{
 		packages: []string{"internal/inspector"},
 		imports:  []string{"events/redact", "cdpobserve", "sidecar/api", "internal/envelope", "internal/inspectlimit"},
 		reason:   "a page can be inspected with no service running, so it knows none",
+	},
+	{
+		packages: []string{"internal/paging"},
+		imports:  []string{"events", "sidecar/api"},
+		reason:   "a saved bundle must page and filter as its live session did, so it knows neither the store nor a front end",
 	},
 	{
 		packages: []string{"internal/config"},

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hoptrace/hoptrace/internal/paging"
 	"github.com/hoptrace/hoptrace/sidecar/api"
-	"github.com/hoptrace/hoptrace/sidecar/internal/store"
 )
 
 func must(t *testing.T, err error) {
@@ -35,7 +35,7 @@ func TestWhatAReleaseArchivedIsReadWhole(t *testing.T) {
 
 		packed, err := os.ReadFile(filepath.Join("testdata", release.Name(), "record.json.gz"))
 		must(t, err)
-		var record store.Frozen
+		var record paging.Frozen
 		must(t, errors.Join(unpack(packed, maxPlainBytes, &stored), unpack(packed, maxPlainBytes, &record)))
 		expectAllOf(t, release.Name()+" record", stored, asJSON(t, record))
 	}

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
-	"time"
 
+	"github.com/hoptrace/hoptrace/internal/paging"
 	"github.com/hoptrace/hoptrace/sidecar/api"
 	"github.com/hoptrace/hoptrace/sidecar/internal/store"
 )
@@ -16,7 +16,7 @@ type read[In, Out any] struct {
 	// name is the last token of its subject.
 	name     string
 	live     func(Local, context.Context, string, In) (Out, error)
-	archived func(*store.Frozen, In) (Out, error)
+	archived func(*paging.Frozen, In) (Out, error)
 	// label gives an answer the session's ID as it was asked for, and its whereabouts.
 	label func(*Out, string, api.Whereabouts)
 	// admit, if set, refuses the input that may not cross nodes. It runs at both ends.
@@ -62,13 +62,8 @@ var stateRead = read[none, api.DebugState]{
 	live: func(l Local, ctx context.Context, id string, _ none) (api.DebugState, error) {
 		return l.DebugState(ctx, id)
 	},
-	archived: func(f *store.Frozen, _ none) (api.DebugState, error) {
-		state := f.Bundle.State
-		state.Snapshot.AgeMS = max(state.Snapshot.AgeMS, float64(time.Since(state.Snapshot.CapturedAt).Milliseconds()))
-		state.Snapshot.Stale = true
-		return state, nil
-	},
-	label: labelState,
+	archived: func(f *paging.Frozen, _ none) (api.DebugState, error) { return f.State(), nil },
+	label:    labelState,
 }
 
 func labelState(s *api.DebugState, id string, w api.Whereabouts) { s.SessionID, s.Whereabouts = id, w }
@@ -78,7 +73,7 @@ var explainRead = read[none, api.Explanation]{
 	live: func(l Local, ctx context.Context, id string, _ none) (api.Explanation, error) {
 		return l.Explain(ctx, id)
 	},
-	archived: func(f *store.Frozen, _ none) (api.Explanation, error) { return f.Bundle.Explanation, nil },
+	archived: func(f *paging.Frozen, _ none) (api.Explanation, error) { return f.Bundle.Explanation, nil },
 	label:    labelExplanation,
 }
 
@@ -87,7 +82,7 @@ func labelExplanation(e *api.Explanation, id string, w api.Whereabouts) {
 }
 
 var traceRead = read[api.TraceQuery, api.Trace]{
-	name: "trace", live: Local.Trace, archived: (*store.Frozen).Trace, label: labelTrace, sound: soundTrace,
+	name: "trace", live: Local.Trace, archived: (*paging.Frozen).Trace, label: labelTrace, sound: soundTrace,
 }
 
 func labelTrace(t *api.Trace, id string, w api.Whereabouts) {
@@ -105,15 +100,15 @@ func soundTrace(t api.Trace) bool {
 }
 
 var requestsRead = read[api.RequestQuery, api.RequestList]{
-	name: "network-requests", live: Local.NetworkRequests, archived: (*store.Frozen).Requests,
+	name: "network-requests", live: Local.NetworkRequests, archived: (*paging.Frozen).Requests,
 	label: func(l *api.RequestList, _ string, w api.Whereabouts) { l.Whereabouts = w },
 }
 
 var requestRead = read[string, api.Request]{
 	name: "network-request", live: Local.NetworkRequest,
-	archived: func(f *store.Frozen, id string) (api.Request, error) {
-		if i := slices.IndexFunc(f.Bundle.Requests, func(r api.Request) bool { return r.NetworkRequestID == id }); i >= 0 {
-			return f.Bundle.Requests[i], nil
+	archived: func(f *paging.Frozen, id string) (api.Request, error) {
+		if r, ok := f.Request(id); ok {
+			return r, nil
 		}
 		return api.Request{}, failure(api.NetworkRequestNotFound, "the archived session has no such request: `hoptrace session network-requests` lists those that it has")
 	},
@@ -121,13 +116,13 @@ var requestRead = read[string, api.Request]{
 }
 
 var connectionsRead = read[api.Paging, api.ConnectionList]{
-	name: "connections", live: Local.Connections, archived: (*store.Frozen).Connections,
+	name: "connections", live: Local.Connections, archived: (*paging.Frozen).Connections,
 	label: func(l *api.ConnectionList, _ string, w api.Whereabouts) { l.Whereabouts = w },
 }
 
 var bundleRead = read[api.BundleOptions, api.Bundle]{
 	name: "debug-bundle", live: Local.Bundle,
-	archived: func(f *store.Frozen, o api.BundleOptions) (api.Bundle, error) {
+	archived: func(f *paging.Frozen, o api.BundleOptions) (api.Bundle, error) {
 		b := f.Bundle
 		if o.IncludeHTML || o.IncludeScreenshot {
 			b.ArtifactError = &api.ArtifactError{Reason: "no_page", Message: "an archived session has no open page"}

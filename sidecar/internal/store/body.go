@@ -6,13 +6,13 @@ import (
 
 	"github.com/hoptrace/hoptrace/events"
 	"github.com/hoptrace/hoptrace/events/redact"
+	"github.com/hoptrace/hoptrace/internal/paging"
 	"github.com/hoptrace/hoptrace/sidecar/api"
 )
 
 const (
 	notSelected events.Reason = "not_selected_by_capture_policy"
 	bodyEvicted events.Reason = "evicted"
-	notInLists  events.Reason = "only_in_the_single_request"
 )
 
 // body is what a capture policy yielded for one response.
@@ -111,7 +111,7 @@ func (bs *bodies) api(b *body, withText bool) api.Body {
 	if withText {
 		out.Text = new(c.Body.String())
 	} else {
-		Why(u, "text", notInLists)
+		Why(u, "text", paging.NotInLists)
 	}
 	return out
 }

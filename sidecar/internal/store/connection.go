@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hoptrace/hoptrace/events"
+	"github.com/hoptrace/hoptrace/internal/paging"
 	"github.com/hoptrace/hoptrace/sidecar/api"
 )
 
@@ -199,11 +200,11 @@ func (s *Store) Attempt(id events.AttemptID) *Attempt {
 }
 
 // Connections returns a page of the connections.
-func (s *Store) Connections(paging api.Paging) (api.ConnectionList, error) {
+func (s *Store) Connections(q api.Paging) (api.ConnectionList, error) {
 	cs := &s.connections
-	p, err := paginate(connectionCursor, cs.shelf.past, cs.counter.Last, paging, func(*connection) bool { return true })
+	p, err := paging.Select(paging.Connections, cs.shelf.past, cs.counter.Last, q, func(*connection) bool { return true })
 	return api.ConnectionList{
-		Connections: each(p.items, s.connectionAPI), NextCursor: p.next, HasMore: p.more, DroppedConnectionCount: cs.counter.Dropped,
+		Connections: each(p.Items, s.connectionAPI), NextCursor: p.Next, HasMore: p.More, DroppedConnectionCount: cs.counter.Dropped,
 	}, err
 }
 

@@ -3,6 +3,7 @@ package store
 import (
 	"github.com/hoptrace/hoptrace/events"
 	"github.com/hoptrace/hoptrace/events/redact"
+	"github.com/hoptrace/hoptrace/internal/paging"
 	"github.com/hoptrace/hoptrace/sidecar/internal/join"
 )
 
@@ -49,12 +50,10 @@ func (r *Request) Code() int {
 }
 
 // Central reports whether the request is a main document or a same-site XHR.
-func (r *Request) Central() bool { return r.MainDocument || r.SameSite && isXHR(r.ResourceType) }
-
-func isXHR(t events.ResourceType) bool { return t == events.ResourceXHR || t == events.ResourceFetch }
+func (r *Request) Central() bool { return r.MainDocument || r.SameSite && paging.IsXHR(r.ResourceType) }
 
 func isSubresource(t events.ResourceType) bool {
-	return t != events.ResourceDocument && t != events.ResourceWebSocket && !isXHR(t)
+	return t != events.ResourceDocument && t != events.ResourceWebSocket && !paging.IsXHR(t)
 }
 
 // unsuccessful leaves out a request that was only cancelled.

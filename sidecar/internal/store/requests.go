@@ -3,9 +3,9 @@ package store
 import (
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/hoptrace/hoptrace/events"
+	"github.com/hoptrace/hoptrace/internal/paging"
 	"github.com/hoptrace/hoptrace/sidecar/api"
 	"github.com/hoptrace/hoptrace/sidecar/internal/join"
 )
@@ -170,45 +170,17 @@ func (s *Store) Request(id string) (api.Request, bool) {
 // Requests returns a page of the requests that q selects, with their bodies' text if asked.
 func (s *Store) Requests(q api.RequestQuery, withText bool) (api.RequestList, error) {
 	rs := &s.requests
-	p, err := selectRequests(rs.shelf.past, rs.counter.Last, q, s.traits)
+	p, err := paging.SelectRequests(rs.shelf.past, rs.counter.Last, q, s.traits)
 	return api.RequestList{
-		Requests:   each(p.items, func(r *Request) api.Request { return s.requestAPI(r, withText) }),
-		NextCursor: p.next, HasMore: p.more, DroppedRequestCount: rs.counter.Dropped,
+		Requests:   each(p.Items, func(r *Request) api.Request { return s.requestAPI(r, withText) }),
+		NextCursor: p.Next, HasMore: p.More, DroppedRequestCount: rs.counter.Dropped,
 	}, err
 }
 
-// requestTraits are what a query selects a request by.
-type requestTraits struct {
-	resourceType events.ResourceType
-	status       int
-	failed       bool
-	url          string
-	operation    string
-}
-
-func (s *Store) traits(r *Request) requestTraits {
-	t := requestTraits{resourceType: r.ResourceType, status: r.Code(), failed: r.Failed != nil, url: r.URL.String()}
+func (s *Store) traits(r *Request) paging.RequestTraits {
+	t := paging.RequestTraits{ResourceType: r.ResourceType, Status: r.Code(), Failed: r.Failed != nil, URL: r.URL.String()}
 	if op := s.OperationOf(r); op != nil {
-		t.operation = op.ID.String()
+		t.OperationID = op.ID.String()
 	}
 	return t
-}
-
-// selectRequests pages and filters requests, live or frozen.
-func selectRequests[T numbered](past func(uint64) iter.Seq[T], last uint64, q api.RequestQuery, traitsOf func(T) requestTraits) (page[T], error) {
-	want := events.ResourceType(strings.ToLower(strings.TrimSpace(q.ResourceType)))
-	if want != "" && !slices.Contains(events.ResourceTypes(), want) {
-		return page[T]{}, &api.Error{
-			ID: api.InvalidRequest, Details: map[string]any{"field": "resource_type"},
-			Message: "resource_type: must be one of Chromium's, such as document, xhr, script or image",
-		}
-	}
-	return paginate(requestCursor, past, last, q.Paging, func(item T) bool {
-		r := traitsOf(item)
-		return (want == "" || want == r.resourceType || isXHR(want) && isXHR(r.resourceType)) &&
-			(q.OperationID == "" || q.OperationID == r.operation) &&
-			(q.Status == 0 || q.Status == r.status) &&
-			(!q.Failed || r.failed || r.status >= 400) &&
-			strings.Contains(r.url, q.URLContains)
-	})
 }

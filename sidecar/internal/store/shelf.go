@@ -5,6 +5,8 @@ import (
 	"container/list"
 	"iter"
 	"slices"
+
+	"github.com/hoptrace/hoptrace/internal/paging"
 )
 
 // A shelf sorts records into tiers, each in the order of entering it, so that the
@@ -23,7 +25,7 @@ type slot[T shelved] struct {
 }
 
 type shelved interface {
-	numbered
+	paging.Numbered
 	position() *place
 }
 
@@ -34,7 +36,7 @@ type place struct {
 	elem *list.Element // nil while off the shelf
 }
 
-func (p *place) number() uint64   { return p.seq }
+func (p *place) Number() uint64   { return p.seq }
 func (p *place) position() *place { return p }
 func (p *place) shelved() bool    { return p.elem != nil }
 

@@ -2,16 +2,16 @@ package store
 
 import (
 	"iter"
-	"slices"
 
 	"github.com/hoptrace/hoptrace/events"
+	"github.com/hoptrace/hoptrace/internal/paging"
 	"github.com/hoptrace/hoptrace/sidecar/api"
 )
 
 // EventID is an event's number in its session's trace. Zero is none.
 type EventID uint64
 
-func (id EventID) String() string { return eventCursor.format(uint64(id)) }
+func (id EventID) String() string { return paging.Events.Cursor(uint64(id)) }
 
 // An Entry is an event in a trace.
 type Entry struct {
@@ -23,7 +23,7 @@ type Entry struct {
 	owner *owner // of a browser event, from which Operation is filled on reading
 }
 
-func (e Entry) number() uint64 { return uint64(e.ID) }
+func (e Entry) Number() uint64 { return uint64(e.ID) }
 
 // trace is a ring of the latest events. When it is full, the oldest goes.
 type trace struct {
@@ -68,25 +68,13 @@ type TracePage struct {
 
 // Trace returns the events that q selects.
 func (s *Store) Trace(q api.TraceQuery) (TracePage, error) {
-	p, err := selectEvents(s.trace.past, s.trace.counter.Last, q, func(e Entry) events.Kind { return e.Event.Kind() })
-	for i, e := range p.items {
+	p, err := paging.SelectEvents(s.trace.past, s.trace.counter.Last, q, func(e Entry) events.Kind { return e.Event.Kind() })
+	for i, e := range p.Items {
 		if e.owner != nil {
-			p.items[i].Operation, _ = s.operations.resolve(e.owner).Get()
+			p.Items[i].Operation, _ = s.operations.resolve(e.owner).Get()
 		}
 	}
-	return TracePage{p.items, p.next, p.more, s.trace.counter.Dropped}, err
-}
-
-// selectEvents pages and filters a trace, live or frozen.
-func selectEvents[T numbered](past func(uint64) iter.Seq[T], last uint64, q api.TraceQuery, kindOf func(T) events.Kind) (page[T], error) {
-	for _, pattern := range q.Types {
-		if err := checkType(pattern); err != nil {
-			return page[T]{}, err
-		}
-	}
-	return paginate(eventCursor, past, last, q.Paging, func(e T) bool {
-		return len(q.Types) == 0 || slices.ContainsFunc(q.Types, func(t string) bool { return typeMatches(t, kindOf(e)) })
-	})
+	return TracePage{p.Items, p.Next, p.More, s.trace.counter.Dropped}, err
 }
 
 // API returns the page in its wire form.
@@ -118,13 +106,13 @@ const ExitScope = "exit_lookup"
 // scopeOf says from where an event was seen, and so how far it reaches.
 func scopeOf(kind events.Kind) string {
 	switch {
-	case under("proxy.exit", kind):
+	case paging.Under("proxy.exit", kind):
 		return ExitScope
-	case under("proxy", kind):
+	case paging.Under("proxy", kind):
 		return "browser_state_owner_connection"
-	case under("operation", kind), under("action", kind), kind == events.CookiesSeeded{}.Kind():
+	case paging.Under("operation", kind), paging.Under("action", kind), kind == events.CookiesSeeded{}.Kind():
 		return "driver_report"
-	case under("session", kind):
+	case paging.Under("session", kind):
 		return "session"
 	default:
 		return "browser"

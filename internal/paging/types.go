@@ -1,4 +1,4 @@
-package store
+package paging
 
 import (
 	"slices"
@@ -45,11 +45,11 @@ func checkType(pattern string) error {
 // typeMatches applies a filter as a caller wrote it.
 func typeMatches(pattern string, kind events.Kind) bool {
 	pattern = strings.TrimRight(strings.TrimSpace(pattern), ".*")
-	return pattern == "" || under(pattern, kind)
+	return pattern == "" || Under(pattern, kind)
 }
 
-// under reports whether kind is prefix, or a type below it.
-func under(prefix string, kind events.Kind) bool {
+// Under reports whether kind is prefix, or a type below it.
+func Under(prefix string, kind events.Kind) bool {
 	rest, ok := strings.CutPrefix(string(kind), prefix)
 	return ok && (rest == "" || rest[0] == '.')
 }

@@ -1,4 +1,4 @@
-package store
+package paging
 
 import (
 	"os"
@@ -9,7 +9,7 @@ import (
 )
 
 func TestTheManualListsEachType(t *testing.T) {
-	manual, err := os.ReadFile("../../../docs/events.md")
+	manual, err := os.ReadFile("../../docs/events.md")
 	if err != nil {
 		t.Fatal(err)
 	}
