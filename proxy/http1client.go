@@ -148,7 +148,9 @@ func (w *http1Client) tunnel(a *attempt, head *http1.Response, far relay.Stream)
 		head.Minor = w.req.Minor
 	}
 	head.Write(w.out)
-	_ = w.out.Flush() // if the client has gone, the relay finds out
+	if err := w.out.Flush(); err != nil { // the relay would find a clean end
+		a.cancel(relay.Broken(events.SideClient, err))
+	}
 	http1.ReleaseWriter(w.out)
 	a.relay(relay.Unread(w.conn, http1.ReleaseReader(w.in)), far, w.close)
 }

@@ -237,7 +237,12 @@ func (x *plainExchange) complete() {
 		x.upload.wait()
 	}
 	x.release(x.length != http1.UntilClose && x.head.Persistent() && x.req.Minor > 0)
-	x.end(closedByFar)
+	how := closedByFar
+	if x.length == http1.UntilClose && x.upload.spoiledEnd() {
+		how = relay.Broken(events.SideFar, x.upload.err)
+		x.client.cut(how)
+	}
+	x.end(how)
 }
 
 func (x *plainExchange) cutShort(how *relay.Outcome) {

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"context"
+	"io"
 	"net"
 	"os"
 	"strings"
@@ -131,6 +132,24 @@ func TestCutBodyStaysCut(t *testing.T) {
 			}
 			b.wantEnd(events.SideFar, ending)
 		}
+	}
+}
+
+// A socket tells of a reset once. When the upload is told, the read of the body finds a clean end.
+func TestResetDuringAnUploadCutsABodyThatHasNoLength(t *testing.T) {
+	const rounds = 30
+	b, site := newBench(t, setup{}), newPeer(t)
+	for range rounds {
+		client := b.dial().send(getFrom(site.addr, "Content-Length: 9999999999"))
+		far := site.accept().send("HTTP/1.1 200 OK\r\n\r\n")
+		client.head()
+		go endlessly(client, "upload")
+		_, _ = io.CopyN(io.Discard, far, 100_000)
+		far.reset()
+		client.wantGone()
+	}
+	for _, ended := range awaitN[events.AttemptEnded](b, rounds) {
+		equal(t, "end", [2]any{ended.EndedBy, ended.Ending}, [2]any{events.SideFar, events.EndedReset})
 	}
 }
 

@@ -5,11 +5,13 @@ import (
 	"context"
 	"crypto/sha256"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"net"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -111,6 +113,16 @@ func TestResetDuringAnUploadIsStillAReset(t *testing.T) {
 			equal(t, "end", [2]any{ended.EndedBy, ended.Ending}, [2]any{events.SideFar, events.EndedReset})
 		}
 	})
+}
+
+// Here it is the write of our 200 that is told. The early bytes are more than the watcher reads ahead.
+func TestResetJustBeforeOurAnswerIsStillAReset(t *testing.T) {
+	b, client, far := asked(t, "", connectTo(shop)+strings.Repeat("early", 4000))
+	client.reset()
+	if _, err := io.ReadAll(far.send(established)); !errors.Is(err, syscall.ECONNRESET) {
+		t.Errorf("want a reset, got %v", err)
+	}
+	b.wantEnd(events.SideClient, events.EndedReset)
 }
 
 func TestBulkPassesIntactAndIsCounted(t *testing.T) {

@@ -18,7 +18,7 @@ var errBadBody = errors.New("the request's chunked body is malformed")
 // nil upload speak of a request that has gone on whole.
 type upload struct {
 	done    chan struct{}
-	whole   bool // good once done is closed
+	err     error // why the body did not go on whole; good once done is closed
 	stopped atomic.Bool
 }
 
@@ -31,20 +31,20 @@ func (x *plainExchange) sendRequest() {
 		_ = w.Flush()
 		http1.ReleaseWriter(w)
 	case x.req.atHand:
-		x.sendBody(w)
+		_ = x.sendBody(w)
 	default:
 		u := &upload{done: make(chan struct{})}
 		x.upload = u
 		go func() {
 			defer close(u.done)
 			_ = w.Flush()
-			u.whole = x.sendBody(w)
+			u.err = x.sendBody(w)
 		}()
 	}
 }
 
-// sendBody reports whether the whole body went on. It releases w.
-func (x *plainExchange) sendBody(w *bufio.Writer) bool {
+// sendBody returns nil if the whole body went on. It releases w.
+func (x *plainExchange) sendBody(w *bufio.Writer) error {
 	defer http1.ReleaseWriter(w)
 	buf := relay.NewBuffer()
 	defer buf.Release()
@@ -55,14 +55,14 @@ func (x *plainExchange) sendBody(w *bufio.Writer) bool {
 		if errors.Is(err, io.EOF) {
 			x.client.watch(x.attempt)
 			http1.WriteEnd(w, x.req.length, x.req.body.Trailer())
-			return w.Flush() == nil
+			return w.Flush()
 		}
-		if w.Flush() != nil {
-			return false
+		if err := w.Flush(); err != nil {
+			return err
 		}
 		if err != nil {
 			x.bodyFailed(err)
-			return false
+			return io.ErrUnexpectedEOF // err is not of the onward connection
 		}
 	}
 }
@@ -92,11 +92,14 @@ func (u *upload) sent() bool {
 	}
 	select {
 	case <-u.done:
-		return u.whole
+		return u.err == nil
 	default:
 		return false
 	}
 }
+
+// spoiledEnd reports whether the upload, which must have ended, took the error that a read of the response did not find.
+func (u *upload) spoiledEnd() bool { return u != nil && relay.SpoilsEnd(u.err) }
 
 // stop ends the upload and waits for it. The onward connection must have been closed.
 func (u *upload) stop(from client) {

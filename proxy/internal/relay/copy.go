@@ -84,7 +84,9 @@ func (f *flow) beginWrite(n int) {
 
 func (f *flow) endWrite(unwritten int, err error) {
 	if err != nil {
-		f.sawReset.Store(errors.Is(err, errConnReset))
+		if SpoilsEnd(err) {
+			f.swallowed.Store(new(err))
+		}
 		f.meter.uncount(f.fromClient, unwritten)
 	}
 	f.writing.Store(false)

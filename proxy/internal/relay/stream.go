@@ -32,6 +32,13 @@ func IsReset(err error) bool {
 	return errors.Is(err, ErrReset) || errors.Is(err, errConnReset) || errors.Is(err, errWriteAfterClose)
 }
 
+// SpoilsEnd reports whether a write's error is that of a broken socket. A socket
+// tells of its error only once, so the clean end that a read finds after that is false.
+func SpoilsEnd(writeErr error) bool {
+	errno, ok := errors.AsType[syscall.Errno](writeErr)
+	return ok && errno != errWriteAfterClose
+}
+
 // A Conn is a stream over a TCP connection, with or without TLS.
 type Conn struct {
 	net.Conn

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -107,7 +108,8 @@ func (t *tunnel) end(f *flow, readErr, writeErr error) {
 		back = &t.down
 	}
 	if readErr == nil && writeErr == nil {
-		readErr = back.swallowedReset()
+		// Whoever ended the context may have been told of the reset that this read was not.
+		readErr = cmp.Or(t.ctx.Err(), back.swallowedError())
 	}
 	switch {
 	case writeErr != nil:
@@ -120,7 +122,8 @@ func (t *tunnel) end(f *flow, readErr, writeErr error) {
 	default:
 		t.record(&Outcome{By: f.side(), Ending: events.EndedClosed})
 		if socketOf(f.dst) == nil || !t.closesNext(back) {
-			_ = f.dst.CloseWrite() // if the end is broken, the other direction finds out
+			f.writing.Store(true) // under TLS, a half-close is a write
+			f.endWrite(0, f.dst.CloseWrite())
 		}
 	}
 	t.finish(f, writeErr)
@@ -197,7 +200,7 @@ type flow struct {
 	fromClient  bool
 	undelivered bool // a write failed
 	writing     atomic.Bool
-	sawReset    atomic.Bool // a write was told that dst has been reset
+	swallowed   atomic.Pointer[error] // what a write was told of dst, if that [SpoilsEnd]
 }
 
 func (f *flow) side() events.Side {
@@ -217,15 +220,14 @@ func (f *flow) closeSource() {
 	}
 }
 
-// swallowedReset is asked when a read of f.dst has found a clean end. A socket
-// reports a reset only once, so if a write was told first, that end is false.
-func (f *flow) swallowedReset() error {
-	// A write that is told of a reset returns at once. One that takes longer is waiting for room.
+// swallowedError is asked when a read of f.dst has found a clean end. It returns nil if that end is true.
+func (f *flow) swallowedError() error {
+	// A write that is told of an error returns at once. One that takes longer is waiting for room.
 	for wait := time.Microsecond; f.writing.Load() && wait < time.Second && disconnected(f.dst); wait *= 2 {
 		time.Sleep(wait)
 	}
-	if f.sawReset.Load() {
-		return ErrReset
+	if err := f.swallowed.Load(); err != nil {
+		return *err
 	}
 	return nil
 }
