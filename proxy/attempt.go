@@ -57,7 +57,7 @@ func (c *connection) admit(ctx context.Context, req *request) (*attempt, *reply)
 	case !r.proxy.guard.admitsLogin(req.Fields.Get("Proxy-Authorization")):
 		refusal = r.loginReply()
 	case req.mode == events.ModePlain && req.scheme != "http" && !w.takesPlain():
-		refusal = r.ownReply(http.StatusNotImplemented, "http_request_error", errors.New("only http:// URLs are fetched: use CONNECT for any other"))
+		refusal = r.ownReply(http.StatusNotImplemented, "proxy_internal_response", errors.New("only http:// URLs are fetched: use CONNECT for any other"))
 	case req.multiplexed && !r.proxy.reserve():
 		refusal = r.limitReply()
 	default:

@@ -83,8 +83,6 @@ func (w *http1Client) WriteHeader(int) {
 	}
 	if w.ending != nil {
 		head.Fields = append(slices.Clip(head.Fields), http1.Field{Name: "Connection", Value: "close"})
-	} else if old {
-		head.Fields = append(slices.Clip(head.Fields), http1.Field{Name: "Connection", Value: "keep-alive"})
 	}
 	w.answered = true
 	head.Write(w.out)

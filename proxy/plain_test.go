@@ -25,26 +25,75 @@ func plainScene(t *testing.T, request string) (b *bench, client, far *wire) {
 	return b, client, site.accept()
 }
 
-const plainGet = "GET http://SITE/ HTTP/1.1\r\nHost: h\r\n\r\n"
+// wantAtSite is want, with SITE for the site's own address.
+func (w *wire) wantAtSite(parts ...string) *wire {
+	w.t.Helper()
+	return w.want(strings.ReplaceAll(strings.Join(parts, ""), "SITE", w.LocalAddr().String()))
+}
+
+const plainGet = "GET http://SITE/ HTTP/1.1\r\nHost: SITE\r\n\r\n"
 
 func TestTargetGoesOnByteForByte(t *testing.T) {
 	for _, path := range []string{"/a%2Fb|c", "/100%", "/%zz?%", "//x/../y/./", "/p?", "/?a=b;c=%7e&&", "/{x}^`\"", "/caf\xc3\xa9\xff", "/?u=http://x@y/"} {
-		_, _, far := plainScene(t, "GET http://SITE"+path+" HTTP/1.1\r\nHost: h\r\n\r\n")
-		far.want("GET ", path, " HTTP/1.1\r\nHost: h\r\n\r\n")
+		_, _, far := plainScene(t, "GET http://SITE"+path+" HTTP/1.1\r\nHost: SITE\r\n\r\n")
+		far.wantAtSite("GET ", path, " HTTP/1.1\r\nHost: SITE\r\n\r\n")
 
-		provider, request := newPeer(t), "GET http://Shop.Test:80"+path+" HTTP/1.1\r\nHost: h\r\n"
+		provider, request := newPeer(t), "GET http://Shop.Test:80"+path+" HTTP/1.1\r\nHost: Shop.Test:80\r\n"
 		newBench(t, setup{upstream: "someone:password1@" + provider.addr}).dial().send(request, "\r\n")
 		provider.accept().want(request, "Proxy-Authorization: ", basic("someone:password1"), "\r\n\r\n")
 	}
 }
 
 func TestHeadersKeepOrderAndSpellingAndLoseHopByHop(t *testing.T) {
-	kept := lines([]string{"zeta: 1", "host: h", "ALPHA: 2", "Pragma: no-cache", "zeta: 3", "Accept-Encoding: br", "X-Empty: "})
+	kept := lines([]string{"zeta: 1", "host: SITE", "ALPHA: 2", "Pragma: no-cache", "zeta: 3", "Accept-Encoding: br", "X-Empty: "})
 	hop := lines([]string{"Connection: keep-alive, X-Hop", "x-hop: 1", "Keep-Alive: 5", "Proxy-Connection: keep-alive", "TE: trailers", "Upgrade: h2c", "Proxy-Authorization: Basic eDp5"})
 	_, client, far := plainScene(t, "GET http://SITE HTTP/1.1\r\n"+hop+kept+"\r\n")
 	const status, body = "HTTP/1.1 299 Quite Fine\r\nset-cookie: a=1\r\nContent-Encoding: gzip\r\nSet-Cookie: b=2\r\n", "content-length: 6\r\n\r\n<html>"
-	far.want("GET / HTTP/1.1\r\n", kept, "\r\n").send(status, hop, body)
+	far.wantAtSite("GET / HTTP/1.1\r\n", kept, "\r\n").send(status, hop, body)
 	client.want(status, body)
+}
+
+// The guards and the trace go by the target, so the next hop must have nothing else to go by.
+func TestHostNamesTheTarget(t *testing.T) {
+	provider := newPeer(t)
+	b := newBench(t, setup{upstream: provider.addr})
+	for _, c := range []struct{ line, sent, onward string }{
+		{"GET http://shop.test/", "admin.test", "shop.test"},
+		{"GET http://me@shop.test:81/", "shop.test", "shop.test:81"},
+		{"GET http://shop.test/", "shop.test/x", "shop.test"},
+		{"GET http://shop.test:80/", "shop.test", "shop.test"},
+		{"CONNECT " + shop, "admin.test:443", shop},
+		{"CONNECT " + shop, "shop.test", "shop.test"},
+	} {
+		start, end := c.line+" HTTP/1.1\r\nA: 1\r\nhOST: ", "\r\nB: 2\r\n\r\n"
+		b.dial().send(start, c.sent, end)
+		provider.accept().want(start, c.onward, end)
+	}
+	for _, request := range []string{getFrom("shop.test", "Host: admin.test"), connectTo(shop, "host: "+shop)} {
+		b.dial().send(request).wantOwn(400, "http_request_error")
+	}
+	provider.wantNobody()
+}
+
+func TestOptionsReachesTheSiteWithItsMaxForwards(t *testing.T) {
+	const rest = " HTTP/1.1\r\nHost: SITE\r\nMax-Forwards: 0\r\n\r\n"
+	for path, onward := range map[string]string{"": "*", "/": "/", "?a": "/?a"} {
+		_, _, far := plainScene(t, "OPTIONS http://SITE"+path+rest)
+		far.wantAtSite("OPTIONS ", onward, rest)
+	}
+}
+
+func TestHTTP10ClientIsNotKeptAlive(t *testing.T) {
+	_, client, far := plainScene(t, "GET http://SITE/ HTTP/1.0\r\nConnection: keep-alive\r\n\r\n")
+	far.head()
+	far.send(noContent)
+	client.want("HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n").wantEOF()
+}
+
+func TestPlainRequestForHTTPSNeedsAnHTTPProvider(t *testing.T) {
+	b, site := newBench(t, setup{}), newPeer(t)
+	b.dial().send("GET https://", site.addr, "/ HTTP/1.1\r\n\r\n").wantOwn(501, "proxy_internal_response")
+	site.wantNobody()
 }
 
 func TestResponsesPassAsTheyCame(t *testing.T) {
@@ -88,9 +137,9 @@ func TestARequestThatTwoReadersCouldFrameDifferentlyGoesNowhere(t *testing.T) {
 }
 
 func TestChunksLoseTheirExtensionsAndTrailersThatBelongInAHead(t *testing.T) {
-	const rest = " HTTP/1.1\r\nHost: h\r\nTransfer-Encoding: gzip, chunked\r\n\r\n"
+	const rest = " HTTP/1.1\r\nHost: SITE\r\nTransfer-Encoding: gzip, chunked\r\n\r\n"
 	_, _, far := plainScene(t, "POST http://SITE/"+rest+"1;a=\"b;c\"\r\nx\r\n0;d\r\nContent-Length: 5\r\nx-sum: 7\r\nProxy-Authorization: Basic eDp5\r\n\r\n")
-	far.want("POST /", rest, "1\r\nx\r\n0\r\nx-sum: 7\r\n\r\n")
+	far.wantAtSite("POST /", rest, "1\r\nx\r\n0\r\nx-sum: 7\r\n\r\n")
 }
 
 func TestStreamsAreNotBuffered(t *testing.T) {
@@ -155,15 +204,15 @@ func TestResetDuringAnUploadCutsABodyThatHasNoLength(t *testing.T) {
 
 func TestHTTP10ClientGetsNoChunksAndACutAsAReset(t *testing.T) {
 	_, client, far := plainScene(t, "GET http://SITE/ HTTP/1.0\r\n\r\n")
-	far.want("GET / HTTP/1.0\r\nHost: ", far.LocalAddr().String(), "\r\n\r\n")
+	far.wantAtSite("GET / HTTP/1.0\r\nHost: SITE\r\n\r\n")
 	_ = far.send("HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\n", chunked, "\r\n\r\n3\r\nabc\r\n").Close()
 	client.want("HTTP/1.1 200 OK\r\nConnection: close\r\n\r\nabc").wantReset()
 }
 
 func TestUploadStreamsAfterTheSitesOwnContinueAndKeepsTrailers(t *testing.T) {
-	const rest = " HTTP/1.1\r\nHost: h\r\nExpect: 100-continue\r\nTrailer: x-sum\r\n" + chunked + "\r\n\r\n"
+	const rest = " HTTP/1.1\r\nHost: SITE\r\nExpect: 100-continue\r\nTrailer: x-sum\r\n" + chunked + "\r\n\r\n"
 	b, client, far := plainScene(t, "POST http://SITE/"+rest)
-	far.want("POST /", rest).send("HTTP/1.1 100 Go On\r\n\r\n")
+	far.wantAtSite("POST /", rest).send("HTTP/1.1 100 Go On\r\n\r\n")
 	client.want("HTTP/1.1 100 Go On\r\n\r\n")
 	for _, part := range []string{"3\r\nabc\r\n", "0\r\nx-sum: 7\r\n\r\n"} {
 		client.send(part)
@@ -175,7 +224,7 @@ func TestUploadStreamsAfterTheSitesOwnContinueAndKeepsTrailers(t *testing.T) {
 }
 
 func TestRefusalBeforeTheUploadEndsTheConnection(t *testing.T) {
-	_, client, far := plainScene(t, "PUT http://SITE/ HTTP/1.1\r\nHost: h\r\nExpect: 100-continue\r\nContent-Length: 99\r\n\r\n")
+	_, client, far := plainScene(t, "PUT http://SITE/ HTTP/1.1\r\nHost: SITE\r\nExpect: 100-continue\r\nContent-Length: 99\r\n\r\n")
 	far.head()
 	far.send("HTTP/1.1 417 No\r\nContent-Length: 0\r\n\r\n")
 	client.want("HTTP/1.1 417 No\r\nContent-Length: 0\r\nConnection: close\r\n\r\n").wantEOF()
@@ -183,7 +232,7 @@ func TestRefusalBeforeTheUploadEndsTheConnection(t *testing.T) {
 }
 
 func TestBrokenUploadIsNotCompleted(t *testing.T) {
-	b, client, far := plainScene(t, "POST http://SITE/ HTTP/1.1\r\nHost: h\r\n"+chunked+"\r\n\r\n1\r\na\r\n")
+	b, client, far := plainScene(t, "POST http://SITE/ HTTP/1.1\r\nHost: SITE\r\n"+chunked+"\r\n\r\n1\r\na\r\n")
 	far.head()
 	far.want("1\r\na\r\n")
 	client.send("not a size\r\n").wantOwn(400, "http_request_error")
@@ -194,8 +243,8 @@ func TestBrokenUploadIsNotCompleted(t *testing.T) {
 func TestUpgradeBecomesATunnel(t *testing.T) {
 	for _, protocol := range []string{"websocket", "other/2"} {
 		fields := "Connection: Upgrade\r\nUpgrade: " + protocol + "\r\n\r\n"
-		b, client, far := plainScene(t, "GET http://SITE/ HTTP/1.1\r\nHost: h\r\n"+fields+"early")
-		far.want("GET / HTTP/1.1\r\nHost: h\r\n", fields).send("HTTP/1.1 101 Switching\r\n", fields, "first").want("early").halfClose()
+		b, client, far := plainScene(t, "GET http://SITE/ HTTP/1.1\r\nHost: SITE\r\n"+fields+"early")
+		far.wantAtSite("GET / HTTP/1.1\r\nHost: SITE\r\n", fields).send("HTTP/1.1 101 Switching\r\n", fields, "first").want("early").halfClose()
 		client.want("HTTP/1.1 101 Switching\r\n", fields, "first").wantEOF()
 		client.send("bye").halfClose()
 		far.want("bye").wantEOF()

@@ -179,9 +179,9 @@ func TestHTTP3RefusesOtherRequests(t *testing.T) {
 	b := h3Bench(t, setup{})
 	conn := h3Dial(t, b.addr, true)
 	conn.connect("shop.test").refused(http.StatusBadRequest, "http_request_error")
-	conn.extended("websocket", "/").refused(http.StatusNotImplemented, "http_request_error")
+	conn.extended("websocket", "/").refused(http.StatusNotImplemented, "proxy_internal_response")
 	conn.ask(&http.Request{Method: http.MethodGet, URL: &url.URL{Scheme: "http", Host: "shop.test", Path: "/"}}).
-		refused(http.StatusNotImplemented, "http_request_error")
+		refused(http.StatusNotImplemented, "proxy_internal_response")
 	conn.close()
 	b.wantEvents("response.generated connection.reused response.generated connection.reused response.generated")
 }

@@ -39,17 +39,18 @@ func (c *connection) serveQUICStream(q *masque.Request) {
 // readQUICRequest returns either the request, or a refusal that has been recorded.
 func (c *connection) readQUICRequest(q *masque.Request) (req *request, refusal *reply) {
 	var err error
-	status := http.StatusBadRequest
+	status, kind := http.StatusBadRequest, "http_request_error"
 	switch {
 	case q.WantsTunnel():
 		req, err = streamRequest(q.Head)
 	case q.WantsFlow():
 		req, err = flowRequest(q)
 	default:
-		status, err = http.StatusNotImplemented, errors.New("this proxy port takes only CONNECT and CONNECT-UDP")
+		status, kind = http.StatusNotImplemented, "proxy_internal_response"
+		err = errors.New("this proxy port takes only CONNECT and CONNECT-UDP")
 	}
 	if err != nil {
-		refusal = c.route.ownReply(status, "http_request_error", err)
+		refusal = c.route.ownReply(status, kind, err)
 		c.generated(nil, refusal, false)
 	}
 	return req, refusal

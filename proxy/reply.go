@@ -15,6 +15,7 @@ import (
 	"github.com/hoptrace/hoptrace/events"
 	"github.com/hoptrace/hoptrace/events/redact"
 	"github.com/hoptrace/hoptrace/proxy/internal/http1"
+	"github.com/hoptrace/hoptrace/proxy/internal/masque"
 	"github.com/hoptrace/hoptrace/proxy/internal/relay"
 	"github.com/hoptrace/hoptrace/proxy/internal/upstream"
 )
@@ -100,13 +101,24 @@ func failureStatus(failure *upstream.Error, phase events.Phase) (status int, kin
 		kind = "http_protocol_error"
 		if errors.Is(failure, http1.ErrTooLarge) {
 			kind = "http_response_header_section_size"
+		} else if errors.Is(failure, upstream.ErrIncomplete) {
+			kind = "http_response_incomplete"
 		}
 	case events.FailureClosed, events.FailureStale:
 		kind = "connection_terminated"
 	default:
 		kind = "destination_unavailable"
 	}
+	if isAlert(failure) { // in TLS 1.3, one may come after the handshake
+		kind = "tls_alert_received"
+	}
 	return http.StatusBadGateway, kind
+}
+
+// isAlert reports whether the provider sent a TLS alert. Over TCP, crypto/tls gives that no type of its own.
+func isAlert(err error) bool {
+	e, ok := errors.AsType[*net.OpError](err)
+	return ok && e.Op == "remote error" || masque.IsAlert(err)
 }
 
 func denialStatus(denial error) (status int, kind string) {

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -36,7 +37,7 @@ type requestBody interface {
 
 var errNotProxyRequest = errors.New("this is a proxy port: it takes CONNECT, or a request for an absolute URL")
 
-// parseRequest reads the target and the body's length from a head. An error never repeats the input.
+// parseRequest reads the target and the body's length from a head, and aligns its Host. An error never repeats the input.
 func parseRequest(head *http1.Request) (req *request, err error) {
 	req = &request{Request: head, mode: events.ModePlain}
 	if head.Method == http.MethodConnect {
@@ -50,10 +51,32 @@ func parseRequest(head *http1.Request) (req *request, err error) {
 		return nil, err
 	case err != nil:
 		return nil, fmt.Errorf("the request's target cannot be read: %w", err)
-	case req.mode == events.ModePlain:
-		req.length, err = head.BodyLength()
+	case req.mode == events.ModeConnect:
+		return req, req.alignHost(head.Target, req.target.Port)
 	}
-	return req, err
+	req.length, err = head.BodyLength()
+	return req, cmp.Or(err, req.alignHost(req.authority, defaultPorts[req.scheme]))
+}
+
+// alignHost replaces a Host that does not name the target (RFC 9112, section 3.2.2).
+// The guards and the trace go by the target, and the next hop might go by Host.
+func (q *request) alignHost(authority string, defaultPort uint16) error {
+	var seen bool
+	for i, f := range q.Fields {
+		if !f.Is("Host") {
+			continue
+		}
+		if seen {
+			return errors.New("the request has more than one Host")
+		}
+		if seen = true; f.Value == authority {
+			continue
+		}
+		if named, err := upstream.ParseAddress(f.Value, defaultPort); err != nil || named != q.target {
+			q.Fields[i].Value = authority
+		}
+	}
+	return nil
 }
 
 var defaultPorts = map[string]uint16{"http": 80, "https": 443, "ws": 80, "wss": 443, "ftp": 21}

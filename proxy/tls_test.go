@@ -1,16 +1,12 @@
 package proxy
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"net"
-	"strings"
 	"testing"
-	"time"
 
-	"golang.org/x/net/http2"
-	"golang.org/x/net/http2/hpack"
+	"github.com/quic-go/quic-go"
 
 	"github.com/hoptrace/hoptrace/events"
 	"github.com/hoptrace/hoptrace/internal/lab/labtest"
@@ -55,121 +51,21 @@ func TestTLSOnBothLegsPassesAHalfClose(t *testing.T) {
 	b.wantFailure(events.FailureTLS, events.PhaseTLS)
 }
 
-// A framer is an HTTP/2 client whose every frame the test scripts, on stream 1 unless it says otherwise.
-type framer struct {
-	*http2.Framer
-	t  *testing.T
-	id uint32
-}
+func TestAProvidersTLSAlertIsNamed(t *testing.T) {
+	picky := quicCA().ServerTLS()
+	picky.NextProtos = []string{"neither of ours"}
+	provider := peerOn(t, tls.NewListener(listen(t, "127.0.0.1:0"), picky))
+	client := newBench(t, setup{upstream: "https://" + provider.addr}).dial().send(connectTo(shop))
+	_, _ = provider.accept().Read(make([]byte, 1)) // runs the handshake
+	client.wantOwn(502, "tls_alert_received")
 
-func onHTTP2(t *testing.T, s setup) (*bench, *framer) {
-	b, client := onTLSPort(t, s, "h2")
-	f := &framer{http2.NewFramer(client.send(http2.ClientPreface), client), t, 1}
-	f.ReadMetaHeaders = hpack.NewDecoder(4096, nil)
-	_ = f.WriteSettings()
-	return b, f
-}
+	overQUIC, err := quic.Listen(udpListen(t, "127.0.0.1:0"), picky, nil)
+	quicMust(t, err)
+	defer overQUIC.Close()
+	h3Front(t, overQUIC.Addr().String(), Config{}).dial().send(connectTo(shop)).wantOwn(502, "tls_alert_received")
 
-func (f *framer) request(end bool, pairs ...string) {
-	var block bytes.Buffer
-	for i := 0; i < len(pairs); i += 2 {
-		_ = hpack.NewEncoder(&block).WriteField(hpack.HeaderField{Name: pairs[i], Value: pairs[i+1], Sensitive: true})
-	}
-	_ = f.WriteHeaders(http2.HeadersFrameParam{StreamID: f.id, BlockFragment: block.Bytes(), EndHeaders: true, EndStream: end})
-}
-
-// want checks the stream's next frames, or a GOAWAY, each given in words.
-func (f *framer) want(frames ...string) {
-	f.t.Helper()
-	for len(frames) > 0 {
-		frame, err := f.ReadFrame()
-		if err != nil {
-			f.t.Fatalf("want %q, got %v", frames, err)
-		}
-		var words []string
-		switch frame := frame.(type) {
-		case *http2.MetaHeadersFrame:
-			for _, field := range frame.Fields {
-				words = append(words, field.Name+"="+field.Value)
-			}
-		case *http2.DataFrame:
-			if words = []string{string(frame.Data())}; frame.StreamEnded() {
-				words[0] += "END"
-			}
-		case *http2.RSTStreamFrame:
-			words = []string{frame.ErrCode.String()}
-		case *http2.GoAwayFrame:
-			words = []string{"GOAWAY"}
-		}
-		if id := frame.Header().StreamID; words != nil && (id == f.id || id == 0) {
-			equal(f.t, "frame", strings.Join(words, " "), frames[0])
-			frames = frames[1:]
-		}
-	}
-}
-
-func (f *framer) tunnel(site *peer) *wire {
-	f.request(false, ":method", "CONNECT", ":authority", site.addr)
-	f.want(":status=200")
-	return site.accept()
-}
-
-func TestHTTP2TunnelEndings(t *testing.T) {
-	for name, c := range map[string]struct {
-		act  func(*framer, *wire)
-		by   events.Side
-		how  events.Ending
-		code events.StreamCode
-	}{
-		"the client half-closes": {func(f *framer, far *wire) {
-			_ = f.WriteData(1, true, []byte("question"))
-			far.want("question").wantEOF()
-			_ = far.send("answer").Close()
-			f.want("answer", "END")
-		}, events.SideClient, events.EndedClosed, "NO_ERROR"},
-		"the site closes": {func(f *framer, far *wire) { far.halfClose(); f.want("END") }, events.SideFar, events.EndedClosed, "NO_ERROR"},
-		"the site resets": {func(f *framer, far *wire) {
-			far.send("last").reset()
-			f.want("last", "INTERNAL_ERROR")
-		}, events.SideFar, events.EndedReset, "INTERNAL_ERROR"},
-		"the client resets": {func(f *framer, far *wire) {
-			_ = f.WriteRSTStream(1, http2.ErrCodeCancel)
-			far.wantReset()
-		}, events.SideClient, events.EndedReset, "CANCEL"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			b, f := onHTTP2(t, setup{})
-			c.act(f, f.tunnel(newPeer(t)))
-			b.wantEnd(c.by, c.how)
-			equal(t, "code", known(t, "code", await[events.StreamClosed](b).CloseCode), c.code)
-			equal(t, "events", b.kinds(), "connection.opened stream.opened attempt.started attempt.connected attempt.ended stream.closed")
-		})
-	}
-}
-
-func TestHTTP2RefusalAndPlainRequest(t *testing.T) {
-	provider := newPeer(t)
-	b, f := onHTTP2(t, setup{upstream: provider.addr})
-	f.request(false, ":method", "CONNECT", ":authority", shop)
-	provider.accept().want(connectTo(shop)).send("HTTP/1.1 503 Busy\r\nX-Error-Description: no exit\r\nContent-Length: 0\r\n\r\n")
-	f.want(":status=503 x-error-description=no exit content-length=0")
-
-	f.id = 3
-	f.request(false, ":method", "POST", ":scheme", "http", ":authority", "shop.test", ":path", "/a%2Fb|c")
-	_ = f.WriteData(3, true, []byte("up"))
-	provider.accept().want("POST http://shop.test/a%2Fb|c HTTP/1.1\r\nHost: shop.test\r\n", chunked, "\r\n\r\n2\r\nup\r\n0\r\n\r\n").
-		send("HTTP/1.1 200 OK\r\n", chunked, "\r\n\r\n6\r\n<html>\r\n0\r\nx-sum: 7\r\n\r\n")
-	f.want(":status=200", "<html>", "x-sum=7")
-	equal(t, "requests", await[events.ConnectionReused](b).Requests, 2)
-}
-
-func TestHTTP2DrainSaysGoAwayAndKeepsTheTunnel(t *testing.T) {
-	b, f := onHTTP2(t, setup{Config: Config{DrainTimeout: time.Hour}})
-	far := f.tunnel(newPeer(t))
-	b.stop()
-	f.want("GOAWAY")
-	far.send("still open")
-	f.want("still open")
-	b.route.Close()
-	b.wantEnd(events.SideHoptrace, events.EndedShutdown)
+	provider = newPeer(t)
+	client = newBench(t, setup{upstream: "https://" + provider.addr}).dial().send(connectTo(shop))
+	provider.accept().send("HTTP/1.1 400 This is no TLS port\r\n\r\n")
+	client.wantOwn(502, "tls_protocol_error")
 }

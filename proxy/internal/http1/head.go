@@ -111,7 +111,8 @@ func (p *Response) Write(w *bufio.Writer) {
 }
 
 // Persistent reports whether the client may send another request on its connection.
-func (q *Request) Persistent() bool { return q.Fields.persistent(q.Minor) }
+// To a proxy, one of HTTP/1.0 never may (RFC 9112, section 9.3).
+func (q *Request) Persistent() bool { return q.Minor > 0 && q.Fields.persistent(q.Minor) }
 
 // Persistent reports whether the server takes another request on its connection.
 func (p *Response) Persistent() bool { return p.Fields.persistent(p.Minor) }

@@ -95,6 +95,12 @@ func handshakeFailure(err error) *upstream.Error {
 	return upstream.Failf(events.FailureUnreachable, prefix+"failed: %w", err)
 }
 
+// IsAlert reports whether err is a TLS alert from the peer, which QUIC carries as an error code.
+func IsAlert(err error) bool {
+	e, ok := errors.AsType[*quic.TransportError](err)
+	return ok && e.Remote && e.ErrorCode.IsCryptoError()
+}
+
 // replyFailure gives a class to an error that came while we waited for the provider's answer.
 func replyFailure(err error) error {
 	if _, classified := errors.AsType[*upstream.Error](err); classified || errors.Is(err, context.DeadlineExceeded) {

@@ -21,6 +21,9 @@ type Error struct {
 func (e *Error) Error() string { return e.Err.Error() }
 func (e *Error) Unwrap() error { return e.Err }
 
+// ErrIncomplete is the cause of a failure in which only a part of a reply's head came.
+var ErrIncomplete = errors.New("the connection was closed in the middle of the reply")
+
 // Failf returns a failure of the given class.
 func Failf(failure events.Failure, format string, args ...any) *Error {
 	return &Error{Failure: failure, Err: fmt.Errorf(format, args...)}
@@ -44,7 +47,7 @@ func Classify(phase events.Phase, err error) *Error {
 	case errors.Is(err, http1.ErrMalformed), errors.Is(err, http1.ErrTooLarge):
 		return &Error{Failure: events.FailureProtocol, Err: err}
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		return Failf(events.FailureProtocol, "the connection was closed in the middle of the reply")
+		return &Error{Failure: events.FailureProtocol, Err: ErrIncomplete}
 	case errors.Is(err, io.EOF):
 		return Failf(events.FailureClosed, "the connection was closed with no reply")
 	case relay.IsReset(err):
