@@ -50,6 +50,8 @@ func serveHTTP2(c *connection, conn *tls.Conn) {
 	server := &http2.Server{
 		MaxConcurrentStreams: maxStreams, MaxUploadBufferPerStream: streamWindow, MaxUploadBufferPerConnection: connectionWindow,
 		IdleTimeout: min(c.config().IdleTimeout, keepAliveTimeout),
+		// A stream ends only once its reset is written, and a client that reads nothing would hold that up for ever.
+		WriteByteTimeout: c.config().IdleTimeout + lastReplyTime,
 	}
 	if c.unwelcome != nil {
 		defer time.AfterFunc(lingerTime, func() { _ = conn.Close() }).Stop()

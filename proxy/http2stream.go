@@ -19,6 +19,9 @@ import (
 
 // streamRequest puts a request from an HTTP/2 or HTTP/3 stream in the form of HTTP/1.1.
 func streamRequest(r *http.Request) (*request, error) {
+	if r.Header[":protocol"] != nil { // its authority is not to be dialled (RFC 8441, section 4)
+		return nil, errors.New("this proxy port takes no extended CONNECT")
+	}
 	head := &http1.Request{Method: r.Method, Target: r.Host, Minor: 1}
 	head.Fields = slices.Insert(http1.FieldsOf(r.Header).Without("Host"), 0, http1.Field{Name: "Host", Value: r.Host})
 	if r.Method != http.MethodConnect {
@@ -27,6 +30,9 @@ func streamRequest(r *http.Request) (*request, error) {
 			scheme = "https://"
 		}
 		head.Target = scheme + r.Host + r.RequestURI
+		if r.Method == http.MethodOptions && r.RequestURI == "*" { // RFC 9113, section 8.3.1
+			head.Target = scheme + r.Host
+		}
 		if r.ContentLength < 0 {
 			head.Fields = append(head.Fields, http1.Field{Name: "Transfer-Encoding", Value: "chunked"})
 		} else if r.ContentLength == 0 && head.Fields.Has("Content-Length") {
@@ -94,8 +100,9 @@ func (s *streamClient) WriteHeader(int) {
 func (s *streamClient) Write(p []byte) (int, error) { return s.w.Write(p) }
 
 func (s *streamClient) flush() error {
-	if !s.sent {
-		return nil // it would send a 200
+	// Before the final head, a flush would send a 200. After a HEAD's, it would end the stream, which looks as if the client had left.
+	if !s.sent || s.r.Method == http.MethodHead {
+		return nil
 	}
 	return s.control.Flush()
 }
@@ -197,9 +204,10 @@ func (e *streamEnd) note(err error) error {
 }
 
 // CloseWrite ends both directions, as the server sends END_STREAM only when its handler returns.
+// Unlike a close of the body, a deadline leaves the bytes that have come to be read.
 func (e *streamEnd) CloseWrite() error {
 	e.halfClosed.Store(true)
-	return e.Close()
+	return e.control.SetReadDeadline(longAgo)
 }
 
 func (e *streamEnd) Close() error { return e.r.Body.Close() }
