@@ -48,6 +48,12 @@ func TestRunPassesSignalsOnAndEndsAsTheJobDid(t *testing.T) {
 	}
 }
 
+func TestRunGivesAnyOtherSignalAsAStatus(t *testing.T) {
+	if r := runHoptrace(t, nil, "run", "sh", "-c", "kill -USR1 $$"); r.Status != 128+int(syscall.SIGUSR1) {
+		t.Error(r)
+	}
+}
+
 func TestRunNamesWhatIsWrongWithACommand(t *testing.T) {
 	file := saveFile(t, t.TempDir(), "job.js", "")
 	for _, c := range []struct {
@@ -82,7 +88,7 @@ func TestRunLetsTheJobGoOnWhenTracingFails(t *testing.T) {
 	if r.Status != 1 || r.Stdout != "" || !strings.Contains(r.Stderr, "would have gone without --upstream") {
 		t.Errorf("with no temporary directory, and an upstream: %s", r)
 	}
-	r = runHoptrace(t, nil, "run-shim", filepath.Join(t.TempDir(), "gone"), "no-calls", "/bin/echo", "--remote-debugging-port=0")
+	r = runHoptrace(t, nil, "run-shim", filepath.Join(t.TempDir(), "gone"), "no-upstream", "no-calls", "/bin/echo", "--remote-debugging-port=0")
 	if r.Status != 0 || r.Stdout != "--remote-debugging-port=0\n" {
 		t.Errorf("a shim whose run is gone: %s", r)
 	}

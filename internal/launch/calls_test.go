@@ -69,3 +69,13 @@ func TestCallsBecomeOperations(t *testing.T) {
 		}
 	}
 }
+
+func TestReportsPastTheLimitAreCountedInTheGaps(t *testing.T) {
+	s := &session{browser: &browser{launch: launch{ReportsCalls: true}}, calls: &calls{sending: make(chan struct{})}} // a sender that is stuck
+	for range 4096 + 2 {
+		s.calls.add(driverReport{})
+	}
+	if got := strings.Join(s.gaps(), " "); got != "2 reports of the driver's calls were lost." {
+		t.Errorf("the gaps are %q", got)
+	}
+}

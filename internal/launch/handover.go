@@ -52,6 +52,10 @@ type plan struct {
 	Refusal string
 }
 
+func refusal(why error) plan {
+	return plan{Refusal: fmt.Sprintf("the browser was not started, as it would have gone without --upstream: %v", why)}
+}
+
 // A stream is one of a browser's files, cut in two with the run in between.
 type stream struct{ job, browser *os.File }
 
@@ -103,7 +107,7 @@ func (r *run) serveShim(conn *net.UnixConn) {
 	case err == nil:
 		p = plan{Traced: true, Flags: b.flags}
 	case r.HasUpstream && !errors.Is(err, errUndriven):
-		p.Refusal = fmt.Sprintf("the browser was not started, as it would have gone without --upstream: %v", err)
+		p = refusal(err)
 		r.say("%s", p.Refusal)
 	default:
 		r.sayUntraced(fmt.Sprintf("a browser started, but %v", err))

@@ -79,7 +79,7 @@ func Run(c Config) (Result, error) {
 	w, err := r.prepare()
 	switch {
 	case err == nil:
-		defer w.close(!c.HasUpstream) // what is left of the job must not go without the upstream
+		defer w.close(true)
 		env = w.environ(env)
 	case c.HasUpstream:
 		return Result{}, fmt.Errorf("the job was not started, as it would have gone without --upstream: %w", err)
@@ -101,7 +101,7 @@ func Run(c Config) (Result, error) {
 
 // prepare makes the workspace, and begins to serve the job's shims and preloads.
 func (r *run) prepare() (*workspace, error) {
-	w, err := newWorkspace(r.Shim)
+	w, err := newWorkspace(r.Config)
 	if err != nil {
 		return nil, err
 	}

@@ -42,7 +42,7 @@ type workspace struct {
 	dir     string
 	shims   *net.UnixListener
 	reports *os.File
-	// shim is the shim's command with the run's socket.
+	// shim is the shim's command, with the arguments that are the same for every browser.
 	shim []string
 	// standIns are the scripts for the browserVariables that are set.
 	standIns map[string]string
@@ -50,7 +50,7 @@ type workspace struct {
 	browsers map[string]string
 }
 
-func newWorkspace(shim []string) (*workspace, error) {
+func newWorkspace(c Config) (*workspace, error) {
 	parent := os.TempDir()
 	if len(parent) > maxTempDirBytes || !filepath.IsAbs(parent) || strings.ContainsRune(parent, os.PathListSeparator) {
 		parent = "/tmp"
@@ -60,7 +60,11 @@ func newWorkspace(shim []string) (*workspace, error) {
 		return nil, fmt.Errorf("make a temporary directory: %w", err)
 	}
 	w := &workspace{dir: dir, standIns: map[string]string{}, browsers: map[string]string{}}
-	w.shim = append(slices.Clone(shim), w.path("shims"))
+	upstream := withoutUpstream
+	if c.HasUpstream {
+		upstream = withUpstream
+	}
+	w.shim = append(slices.Clone(c.Shim), w.path("shims"), upstream)
 	if err := errors.Join(os.Mkdir(w.path(), 0o700), w.writeStandIns(), w.writePreload(), w.open()); err != nil {
 		w.close(false)
 		return nil, fmt.Errorf("fill the temporary directory: %w", err)

@@ -89,6 +89,7 @@ func TestARouteThatCannotBeKeptIsLeftAlone(t *testing.T) {
 		{env: "LD_PRELOAD=/usr/lib/libproxychains.so.4", want: "LD_PRELOAD"},
 		{flags: "--proxy-server=p.test", env: "LD_PRELOAD=libtorsocks.so", want: "LD_PRELOAD"},
 		{env: "auto_proxy=", want: "PAC"},
+		{env: "SOCKS_SERVER=v.test | SOCKS_VERSION=4", want: "SOCKS5"},
 		{env: "http_proxy=me:secret@v.test | https_proxy=w.test", want: "another for https"},
 		{env: "XDG_CURRENT_DESKTOP=KDE | XDG_CONFIG_HOME=" + dir, want: "system"},
 	} {
@@ -99,6 +100,18 @@ func TestARouteThatCannotBeKeptIsLeftAlone(t *testing.T) {
 		if !strings.Contains(got.Alone, c.want) || strings.Contains(got.Alone, "secret") || !slices.Equal(got.Unproxied(), []string{"*"}) {
 			t.Errorf("%+v: got %+v", c, got)
 		}
+	}
+}
+
+func TestAPolicysProxyIsLeftAlone(t *testing.T) {
+	defer func(usual []string) { policyFiles = usual }(policyFiles)
+	policyFiles = []string{filepath.Join(t.TempDir(), "managed.json")}
+	if err := os.WriteFile(policyFiles[0], []byte(`{"ProxyMode": "fixed_servers"}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	b := Browser{Flags: Flags{"--disable-extensions"}}
+	if got := b.Route(false); !strings.Contains(got.Alone, "a policy") || !b.MayBeOverruled() {
+		t.Errorf("got %+v, and may be overruled: %t", got, b.MayBeOverruled())
 	}
 }
 

@@ -1,0 +1,90 @@
+//go:build unix
+
+package launch
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hoptrace/hoptrace/internal/launch/route"
+)
+
+// fullRun has as many sessions open as it may, and keeps its remarks.
+func fullRun(c Config) *run {
+	c.Say = func(string) {}
+	r := &run{Config: c, unsaved: 256}
+	r.remarks.said = map[string]bool{}
+	return r
+}
+
+func (r *run) assertSaid(t *testing.T, want string) {
+	t.Helper()
+	if len(r.remarks.said) != 1 || !r.remarks.said[want] {
+		t.Errorf("the remarks are %v, want %q", r.remarks.said, want)
+	}
+}
+
+func TestABrowserThatCannotBeTracedStartsUnlessItNeedsTheUpstream(t *testing.T) {
+	const driven = "--remote-debugging-port=0"
+	for _, c := range []struct {
+		flag                 string
+		hasUpstream, refused bool
+		remark               string
+	}{
+		{driven, false, false, "a browser started, but 256 sessions are open, which is the limit: it is not traced"},
+		{driven, true, true, "the browser was not started, as it would have gone without --upstream: 256 sessions are open, which is the limit"},
+		{"--headless", true, false, "a browser started, but it has no debugging port or pipe: it is not traced, and does not use --upstream"},
+	} {
+		r := fullRun(Config{HasUpstream: c.hasUpstream})
+		w, err := r.prepare()
+		if err != nil {
+			t.Fatal(err)
+		}
+		ends := make([]int, 2)
+		if err := unix.Pipe(ends); err != nil {
+			t.Fatal(err)
+		}
+		p, err := handOver(w.path("shims"), launch{Browser: route.Browser{Flags: route.Flags{c.flag, "--no-proxy-server"}}}, ends)
+		_, _ = unix.Close(ends[0]), unix.Close(ends[1])
+		r.finish(w)
+		w.close(false)
+		if err != nil || p.Traced || (p.Refusal != "") != c.refused {
+			t.Errorf("%+v: the plan is %+v, %v", c, p, err)
+		}
+		r.assertSaid(t, c.remark)
+	}
+}
+
+func TestAContextPastTheLimitKeepsItsRoute(t *testing.T) {
+	const command = `{"id":1,"method":"Target.createBrowserContext","params":{"proxyServer":"p.test:1"}}`
+	r := fullRun(Config{})
+	if got := newTap(&browser{run: r, home: &session{}}).command([]byte(command)); string(got) != command {
+		t.Errorf("the browser got %s", got)
+	}
+	r.assertSaid(t, "a context has no session of its own, and keeps its route: 256 sessions are open, which is the limit")
+}
+
+func TestOnlyTheBrowsersThatRunAreAllowed(t *testing.T) {
+	var allowed []string
+	r := &run{Config: Config{Allow: func(endpoints []string) error { allowed = endpoints; return nil }}}
+	r.browsers = []*browser{{address: "127.0.0.1:1"}, {}, {address: "127.0.0.1:2"}}
+	if _ = r.allowRunning(); !slices.Equal(allowed, []string{"http://127.0.0.1:1", "http://127.0.0.1:2"}) {
+		t.Errorf("it allows %q", allowed)
+	}
+}
+
+func TestOtherUsersCannotReachTheRunsSocketOrReports(t *testing.T) {
+	w, err := newWorkspace(Config{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer w.close(false)
+	info, err := os.Stat(w.path())
+	if err != nil || info.Mode().Perm() != 0o700 || !strings.HasPrefix(w.shims.Addr().String(), w.path()) || !strings.HasPrefix(w.reports.Name(), w.path()) {
+		t.Errorf("%s and %s are not in a private directory: %v, %v", w.shims.Addr(), w.reports.Name(), info, err)
+	}
+}
