@@ -47,10 +47,15 @@ func TestABodySelectedUnderAnEarlierPolicyIsWithheld(t *testing.T) {
 func TestAPolicyHoldsForHalfAnHour(t *testing.T) {
 	f := start(t, Config{Limits: Limits{Retention: time.Hour}})
 	b := f.open(api.NewSession{})
-	got := ok(f.ConfigureCapture(f.ctx, b.ID, api.CapturePolicy{Enabled: new(true), URLPrefixes: []string{"HTTPS://Shop.test"}}))(t)
+	got := ok(f.ConfigureCapture(f.ctx, b.ID, api.CapturePolicy{Enabled: new(true), URLPrefixes: []string{"HTTPS://Shop.test", "https://shop.test/token/s3cret"}}))(t)
 	if got.ValidForSeconds != 1800 || got.MaxBytesPerResponse != 32<<10 || got.MaxTotalBytes != 1<<20 || got.URLPrefixes[0] != "https://shop.test/" {
 		t.Errorf("the policy is %+v", got)
 	}
+	equal(t, "a prefix shows its token", strings.Contains(got.URLPrefixes[1], "s3cret"), false)
+	s := ok(f.service.sessions.find(b.ID))(t)
+	s.locked(func() {
+		equal(t, "the observer's copy ends as soon", time.Until(s.capture.policy.ExpiresAt) <= 30*time.Minute, true)
+	})
 	f.pass(30 * time.Minute)
 	if later := ok(f.DebugState(f.ctx, b.ID))(t).Configuration.Capture; *later.Enabled || later.ValidForSeconds != 0 {
 		t.Errorf("after 30 minutes it is %+v", later)
@@ -82,4 +87,24 @@ func TestABodyWithoutItsRequestIsNotHeldOutsideTheBudget(t *testing.T) {
 	b.capture(f.policy(b.ID), r, "no record holds this")
 	b.tell(events.RequestCompleted{Request: r, Response: events.Response{Status: events.Known(200)}})
 	equal(t, "why there is no text", f.body(b, r).UnavailabilityReason, "evicted")
+}
+
+func TestABodyGoesWithItsRecord(t *testing.T) {
+	f := start(t, Config{Limits: Limits{Requests: 1}})
+	b := f.open(api.NewSession{})
+	ok(f.ConfigureCapture(f.ctx, b.ID, api.CapturePolicy{Enabled: new(true)}))(t)
+	b.capture(f.policy(b.ID), b.load(events.ResourceXHR, "https://shop.test/", 200), "soon gone")
+	b.load(events.ResourceXHR, "https://shop.test/", 200)
+	equal(t, "bytes retained", ok(f.DebugState(f.ctx, b.ID))(t).Configuration.RetainedBodyBytes, 0)
+}
+
+func TestABodyThatIsCutAfterRedactionSaysSo(t *testing.T) {
+	f := start(t, Config{})
+	b := f.open(api.NewSession{})
+	ok(f.ConfigureCapture(f.ctx, b.ID, api.CapturePolicy{Enabled: new(true)}))(t)
+	r := b.load(events.ResourceXHR, "https://shop.test/", 200)
+	b.tell(events.BodyCaptured{Request: r.ID, Policy: f.policy(b.ID), Complete: true, Body: b.Body("text/plain", []byte("password=a"), 10)})
+	if body := f.body(b, r); *body.Text != "password=[" || !body.Truncated || !*body.Complete {
+		t.Errorf("the body is %+v", body)
+	}
 }

@@ -1,6 +1,7 @@
 package sidecar
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -86,4 +87,19 @@ func TestNoNavigationIsClaimedOnlyWhereOneWouldHaveBeenSeen(t *testing.T) {
 		click := ok(f.EndOperation(f.ctx, b.ID, op, api.OperationEnd{Outcome: "failed"}))(t).PrecedingClick
 		equal(t, "why navigation_observed is null", click.Unknown["navigation_observed"], want)
 	}
+}
+
+func TestWhatADriverReportsIsBounded(t *testing.T) {
+	f := start(t, Config{})
+	b, reg := f.open(api.NewSession{}), f.service.sessions
+	var operations []string
+	for n := range 257 {
+		operations = append(operations, ok(reg.StartOperation(f.ctx, b.ID, "req_1", api.OperationStart{Name: "page.click"}))(t).OperationID)
+		ok(reg.SeedCookies(f.ctx, b.ID, api.CookieSeed{ImportedCount: n}))(t)
+	}
+	for n, want := range []string{api.OperationNotFound, ""} {
+		equal(t, fmt.Sprint("the end of operation ", n), refusal(f.EndOperation(f.ctx, b.ID, operations[n], api.OperationEnd{Outcome: "completed"})), want)
+	}
+	seeds := ok(f.DebugState(f.ctx, b.ID))(t).Configuration.CookieSeeds
+	equal(t, "the seeds, and the last", fmt.Sprint(len(seeds), seeds[len(seeds)-1].ImportedCount), "16 256")
 }

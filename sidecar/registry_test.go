@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"net/netip"
 	"runtime"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 	"weak"
 
 	"github.com/hoptrace/hoptrace/cdpobserve"
@@ -172,4 +174,54 @@ func TestEachTraceRunsFromItsRouteToItsCloseWhateverRacesWithIt(t *testing.T) {
 		equal(t, "the last event", all[len(all)-1].Type, "session.closed")
 		equal(t, "the first event", all[0].Type, "session.configured")
 	}
+}
+
+func TestNoProxyPortReachesOurOwnPortsOrABrowser(t *testing.T) {
+	browser := httptest.NewServer(http.NotFoundHandler())
+	defer browser.Close()
+	f := start(t, Config{})
+	b, other := f.open(api.NewSession{}), f.open(api.NewSession{})
+	connect := func(url string) string {
+		conn := ok(dial(b.ProxyURL))(t)
+		defer conn.Close()
+		ok(fmt.Fprintf(conn, "CONNECT %s HTTP/1.1\r\nHost: %[1]s\r\n\r\n", strings.TrimPrefix(url, "http://")))(t)
+		return strings.Fields(ok(bufio.NewReader(conn).ReadString('\n'))(t))[1]
+	}
+	equal(t, "a port that is not known for a browser's", connect(browser.URL), "200")
+	f.service.Reload(Policy{Authority: ok(cdpobserve.ParseAuthority([]string{browser.URL}, nil))(t)})
+	for what, url := range map[string]string{"the browser": browser.URL, "the API": f.service.APIURL(), "another session's port": other.ProxyURL} {
+		equal(t, what, connect(url), "403")
+	}
+}
+
+func TestReadyOnceTheFirstAttachIsOver(t *testing.T) {
+	asked, release := make(chan struct{}), make(chan struct{})
+	hold := sync.OnceFunc(func() { close(asked); <-release })
+	browser := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { hold() }))
+	defer browser.Close()
+	f := start(t, Config{ProxyAddr: "127.0.0.1:0", CDPEndpoint: browser.URL, Policy: Policy{
+		Authority: ok(cdpobserve.ParseAuthority([]string{browser.URL}, []string{"https://shop.test"}))(t),
+	}})
+	<-asked
+	ok(f.Sessions(f.ctx, api.SessionQuery{}))(t)
+	if f.service.ready.Load() && len(f.trace(defaultSession, "observer.unavailable").Events) == 0 {
+		t.Error("it is ready while its first attach is under way")
+	}
+	close(release)
+	f.eventually("it is ready, though the attach failed", f.service.ready.Load)
+}
+
+func TestATunnelThatASessionMayHaveMissedForbidsUnique(t *testing.T) {
+	f := start(t, Config{})
+	join := func(b *feed) string {
+		tellOfA503(b, 0)
+		route := ok(f.NetworkRequest(f.ctx, b.ID, b.lastID.String()))(t).Route
+		return route.Join + " " + route.Reason
+	}
+	first, late := f.open(api.NewSession{Group: "g"}), f.open(api.NewSession{Group: "g"})
+	equal(t, "in a group's first member", join(first), "unique ")
+	equal(t, "in one that came later", join(late), "inferred evidence_lost")
+	f.pass(30 * time.Minute)
+	f.trace(first.ID)
+	equal(t, "after the evidence has expired", join(first), "inferred evidence_lost")
 }

@@ -166,3 +166,9 @@ func TestAConnectionCountsTheAttemptsThatExpired(t *testing.T) {
 	b.tell(events.ConnectionClosed{Connection: 1, Attempts: 1})
 	equal(t, "attempts not listed", ok(f.Connections(f.ctx, b.ID, api.Paging{}))(t).Connections[0].DroppedAttemptCount, 1)
 }
+
+// No test can wait out or fill these in fair time.
+func TestTheDefaultLimits(t *testing.T) {
+	equal(t, "open sessions", Config{}.withDefaults().Limits.OpenSessions, 1024)
+	equal(t, "the time for artifacts", artifactDeadline, 3*time.Second)
+}

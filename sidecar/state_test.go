@@ -1,9 +1,12 @@
 package sidecar
 
 import (
+	"fmt"
 	"testing"
+	"time"
 
 	"github.com/hoptrace/hoptrace/events"
+	"github.com/hoptrace/hoptrace/internal/lab/labtest"
 	"github.com/hoptrace/hoptrace/sidecar/api"
 )
 
@@ -44,4 +47,49 @@ func TestTheStateKeepsItsURLsApartAndCountsCookies(t *testing.T) {
 	p := state.Page
 	equal(t, "the URLs", *p.RequestedURL+" "+*p.ResponseURL+" "+*p.DocumentURL, "https://shop.test/pay https://shop.test/login https://shop.test/cart")
 	equal(t, "the earliest expiry", state.Cookies.EarliestExpiry.String(), "2026-01-05 09:30:00 +0000 UTC")
+}
+
+func TestAStateIsStaleAfterASecond(t *testing.T) {
+	reg := newRegistry(Config{}.withDefaults())
+	defer reg.shutdown()
+	s := ok(reg.add(api.NewSession{ID: "s"}))(t)
+	for age, want := range map[time.Duration]string{time.Second: "1000 false", time.Second + time.Millisecond: "1001 true"} {
+		s.locked(func() {
+			reg.now = func() events.Instant { return s.createdAt.Add(age) }
+			snapshot := s.state().Snapshot
+			equal(t, "age_ms and stale", fmt.Sprint(snapshot.AgeMS, snapshot.Stale), want)
+		})
+	}
+}
+
+func TestNoReadWaitsForACallThatWaitsForTheBrowser(t *testing.T) {
+	f := start(t, Config{})
+	b := f.open(api.NewSession{})
+	r := b.load(events.ResourceXHR, "https://shop.test/", 200)
+	s := ok(f.service.sessions.find(b.ID))(t)
+	s.control.Lock()
+	defer s.control.Unlock()
+
+	ctx := labtest.Context(t)
+	ok(f.DebugState(ctx, b.ID))(t)
+	ok(f.Trace(ctx, b.ID, api.TraceQuery{}))(t)
+	ok(f.NetworkRequest(ctx, b.ID, r.ID.String()))(t)
+	ok(f.Explain(ctx, b.ID))(t)
+	ok(f.DebugBundle(ctx, b.ID, api.BundleOptions{}))(t)
+	ok(f.Sessions(ctx, api.SessionQuery{}))(t)
+}
+
+func TestADocumentBorrowsNothingFromTheOneBefore(t *testing.T) {
+	f := start(t, Config{})
+	b := f.open(api.NewSession{})
+	b.tell(
+		events.DocumentResponded{Page: b.page, Request: 1, URL: b.URL("https://shop.test/busy"), Status: 503},
+		events.DocumentCommitted{Page: b.page, Request: 1, URL: b.URL("https://shop.test/busy"), Sequence: 1},
+		events.DocumentCommitted{Page: b.page, URL: b.URL("https://shop.test/"), Sequence: 2, Restored: true},
+		events.DocumentRead{Page: b.page, Sequence: 1, Title: events.Known(b.Text("Busy"))},
+	)
+	page := ok(f.DebugState(f.ctx, b.ID))(t).Page
+	for _, field := range []string{"target_http_status", "response_url", "network_request_id", "title"} {
+		equal(t, "why there is no "+field, page.Unknown[field], "not_observed")
+	}
 }

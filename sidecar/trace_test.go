@@ -68,3 +68,33 @@ func TestRequestsAreFiltered(t *testing.T) {
 	}
 	equal(t, "an unknown type", refusal(f.NetworkRequests(f.ctx, b.ID, api.RequestQuery{ResourceType: "pics"})), api.InvalidRequest+" resource_type")
 }
+
+func TestAPageHas200EventsUnlessItAsksOtherwise(t *testing.T) {
+	f := start(t, Config{})
+	b := f.open(api.NewSession{})
+	for range 200 {
+		b.tell(events.PageAttached{Page: b.page})
+	}
+	page := ok(f.Trace(f.ctx, b.ID, api.TraceQuery{}))(t)
+	equal(t, "the page", fmt.Sprint(len(page.Events), page.HasMore), "200 true")
+}
+
+func TestABundleSinceACallLeavesOutWhatCameBefore(t *testing.T) {
+	f := start(t, Config{})
+	b := f.open(api.NewSession{})
+	b.tell(events.ConnectionOpened{Connection: 1}, events.ConnectionOpened{Connection: 2})
+	b.load(events.ResourceXHR, "https://shop.test/once", 403)
+	b.load(events.ResourceXHR, "https://shop.test/again", 500)
+	op := ok(f.StartOperation(f.ctx, b.ID, api.OperationStart{Name: "page.click"}))(t)
+	b.tell(events.ConnectionClosed{Connection: 2})
+	later := b.load(events.ResourceXHR, "https://shop.test/again", 500)
+
+	got := f.bundle(b.ID, api.BundleOptions{SinceRequestID: op.RequestID})
+	if len(got.Connections) != 1 || got.Connections[0].ConnectionID != events.ConnectionID(2).String() {
+		t.Errorf("the connections are %+v", got.Connections)
+	}
+	found := got.Explanation.Findings
+	if len(found) != 1 || len(found[0].Evidence.Requests) != 1 || found[0].Evidence.Requests[0].NetworkRequestID != later.ID.String() {
+		t.Errorf("the findings are %+v", found)
+	}
+}

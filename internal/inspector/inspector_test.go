@@ -7,7 +7,9 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"reflect"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -266,5 +268,15 @@ func TestShelfDropsItsOldest(t *testing.T) {
 	}
 	if large := add(strings.Repeat("x", maxShelvedBytes)); s.find(large) == nil || len(s.entries) != 1 {
 		t.Errorf("%d entries are kept beside one that fills the shelf", len(s.entries)-1)
+	}
+}
+
+func TestTheManualGivesEachInspectionLimit(t *testing.T) {
+	manual := strings.ReplaceAll(string(ok(os.ReadFile("../docs/inspection.md"))(t)), ",", "")
+	for _, limit := range inspectlimit.Fields(new(api.InspectionLimits)) {
+		row := fmt.Sprintf("`--%s`[^|]*\\| %d \\| %d \\|", strings.ReplaceAll(limit.Name, "_", "-"), limit.Default, limit.Max)
+		if !regexp.MustCompile(row).MatchString(manual) {
+			t.Errorf("the manual does not give %s as %d, and at most %d", limit.Name, limit.Default, limit.Max)
+		}
 	}
 }

@@ -82,6 +82,7 @@ func TestOverflowedLogRulesNothingOutAfterwards(t *testing.T) {
 	s.wantUnique(s.fetch(shop, 1, 10, 12), other, "traffic")
 	s.epoch++
 	s.want(s.fetch(shop, 1, 30, 32), api.JoinAmbiguous, reasonSeveral, full, other)
+	s.want(s.failure(100, 103, "net::ERR_EMPTY_RESPONSE"), api.JoinInferred, reasonNoSocket, full)
 }
 
 func TestLaterResponseImprovesEarlierAnswers(t *testing.T) {
@@ -242,4 +243,21 @@ func TestLossForbidsUniqueWhereALostTunnelCouldBeTheAnswer(t *testing.T) {
 			s.wantUnique(s.fetch(shop, 5, 60, 62), preconnected, "accept_order")
 		})
 	}
+}
+
+func TestA408MayHaveComeBeforeItsRequest(t *testing.T) {
+	s := newScene(t)
+	own, other := s.tunnel(1, shop, 2, 3), s.tunnel(1, shop, 10, 11)
+	response := s.response(1, 10, 12)
+	response.Status = events.Known(408)
+	s.want(s.at(12, events.RequestCompleted{Request: s.request(10, shop), Response: response}), api.JoinAmbiguous, reasonSeveral, own, other)
+}
+
+func TestAUDPFlowIsNoCandidate(t *testing.T) {
+	s := newScene(t)
+	own := s.tunnel(1, shop, 10, 11)
+	flow := events.AttemptRef{Connection: 100, Attempt: 100, Target: own.Target}
+	s.at(1, events.AttemptStarted{AttemptRef: flow, Mode: events.ModeConnectUDP})
+	s.at(1, events.AttemptConnected{AttemptRef: flow})
+	s.wantUnique(s.fetch(shop, 1, 10, 12), own, "target")
 }

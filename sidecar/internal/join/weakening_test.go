@@ -107,3 +107,17 @@ func TestLateEventWithoutACommonClockDoesNotDenyItsAttempt(t *testing.T) {
 	s.want(s.failure(9000, 9001, "net::ERR_EMPTY_RESPONSE"), api.JoinNone, reasonEvidenceLost)
 	s.want(s.fetch("https://never.test/", 3, 9000, 9001), api.JoinNone, reasonNoCandidate)
 }
+
+func TestAlarmOwnsUpToRemovedAttemptsThatWereNotKept(t *testing.T) {
+	s := newScene(t)
+	for range maxRemoved + 1 {
+		s.tunnel(1, shop, 2, 3)
+	}
+	own := s.tunnel(1, shop, 10, 11)
+	first := s.fetch(shop, 1, 10, 12)
+	s.wantUnique(first, own, "traffic")
+	s.fetch(shop, 2, 50, 52)
+	if r := first.Route(); r.Reason != reasonContradicted || r.UpstreamStatus != nil {
+		t.Errorf("its list is not whole, and got %+v", r)
+	}
+}
