@@ -71,3 +71,13 @@ func TestCookieListsAreBounded(t *testing.T) {
 	sent := wait(s.recorder, func(e events.CookiesSent) bool { return len(e.Sent) > 0 })
 	equal(t, "lists", fmt.Sprint(len(set.Stored), set.Omitted, len(sent.Sent), sent.Omitted), "64 6 64 6")
 }
+
+func TestCookieSummaryHasTheEarliestExpiryAndCountsTheDomainsPastItsList(t *testing.T) {
+	var cookies []storedCookie
+	for i := range 70 {
+		cookies = append(cookies, storedCookie{Domain: fmt.Sprintf("d%d.test", i), Expires: float64(100 + (i+35)%70)})
+	}
+	w := New(Config{}).Watch(WatchConfig{Origins: AnyOrigin()})
+	got := w.summarize(cookies)
+	equal(t, "cookies, domains, omitted and expiry", fmt.Sprint(got.Count, len(got.Domains), got.OmittedDomainCount, " ", shown(got.EarliestExpiry)), "70 64 6 100")
+}

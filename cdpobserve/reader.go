@@ -229,5 +229,6 @@ func (w *Watch) summarize(cookies []storedCookie) events.CookiesCounted {
 	for _, domain := range slices.Sorted(maps.Keys(domains))[:min(len(domains), events.MaxCookies)] {
 		summary.Domains = append(summary.Domains, w.redactor.Name(domain))
 	}
+	summary.OmittedDomainCount = len(domains) - len(summary.Domains)
 	return summary
 }

@@ -170,6 +170,7 @@ func TestWebSocketsAreRequests(t *testing.T) {
 	live := completed(s.recorder, "/live")
 	equal(t, "open socket", string(live.ResourceType)+" "+shown(live.Status), "websocket 101")
 	equal(t, "refused handshake", shown(failed(s.recorder, "/refused").Status), "403")
+	equal(t, "whose headers are unseen", fmt.Sprint(failed(s.recorder, "/refused").HeadersUnseen, live.HeadersUnseen), "true false")
 	equal(t, "no tunnel", failed(s.recorder, "/unreachable").Error.String(), "net::ERR_TUNNEL_CONNECTION_FAILED")
 	equal(t, "closed by the page", failed(s.recorder, "/never").Cancelled, true)
 	equal(t, "excluded", len(all[events.RequestExcluded](s.recorder)), 1)

@@ -55,6 +55,7 @@ func (w *Watch) webSocketFailed(a arrival, e *network.EventWebSocketFrameError) 
 		if m := refusedStatus.FindStringSubmatch(e.ErrorMessage); m != nil && h.status == 0 {
 			status, _ := strconv.Atoi(m[1])
 			h.response = wireResponse(status, redact.Headers{})
+			h.response.HeadersUnseen = true
 		}
 		w.end(r, h)
 		w.failed(a, a.when(e.Timestamp), h, events.RequestFailed{Error: message, Cancelled: e.ErrorMessage == closedByPage, Duration: h.sinceStart(a)})

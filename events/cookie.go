@@ -38,6 +38,7 @@ type CookiesCounted struct {
 	Count              int           `json:"count"`
 	SessionCookieCount int           `json:"session_cookie_count"`
 	Domains            []redact.Text `json:"domains"` // sorted, at most MaxCookies
+	OmittedDomainCount int           `json:"omitted_domain_count,omitzero"`
 	EarliestExpiry     Fact[int64]   `json:"earliest_expiry_unix"`
 }
 

@@ -74,8 +74,10 @@ type Response struct {
 	Remote   Fact[netip.AddrPort] `json:"remote_address"` // the proxy, if the request went through one
 	// Headers holds the allowlisted ones. They go to the request's record, not to the trace.
 	Headers redact.Headers `json:"-"`
-	Socket  Socket         `json:"-"`
-	Timing  Timing         `json:"-"`
+	// HeadersUnseen is set when the browser told the status alone, as of a refused WebSocket.
+	HeadersUnseen bool   `json:"-"`
+	Socket        Socket `json:"-"`
+	Timing        Timing `json:"-"`
 	// WorkerFetched is set when a service worker passed on a response that it got from the network.
 	WorkerFetched bool `json:"-"`
 }

@@ -2,6 +2,8 @@ package sidecar
 
 import (
 	"fmt"
+	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -41,12 +43,13 @@ func TestTheStateKeepsItsURLsApartAndCountsCookies(t *testing.T) {
 		events.DocumentRequested{Page: b.page, Request: 1, URL: b.URL("https://shop.test/pay")},
 		events.DocumentRequested{Page: b.page, Request: 2, URL: b.URL("https://shop.test/login"), Redirect: true},
 		events.DocumentResponded{Page: b.page, Request: 2, URL: b.URL("https://shop.test/login"), Status: 503},
-		events.CookiesCounted{Count: 2, SessionCookieCount: 1, EarliestExpiry: events.Known[int64](1767605400)},
+		events.CookiesCounted{Count: 2, OmittedDomainCount: 1, SessionCookieCount: 1, EarliestExpiry: events.Known[int64](1767605400)},
 	)
 	state := ok(f.DebugState(f.ctx, b.ID))(t)
 	p := state.Page
 	equal(t, "the URLs", *p.RequestedURL+" "+*p.ResponseURL+" "+*p.DocumentURL, "https://shop.test/pay https://shop.test/login https://shop.test/cart")
 	equal(t, "the earliest expiry", state.Cookies.EarliestExpiry.String(), "2026-01-05 09:30:00 +0000 UTC")
+	equal(t, "domains not listed", state.Cookies.OmittedDomainCount, 1)
 }
 
 func TestAStateIsStaleAfterASecond(t *testing.T) {
@@ -92,4 +95,18 @@ func TestADocumentBorrowsNothingFromTheOneBefore(t *testing.T) {
 	for _, field := range []string{"target_http_status", "response_url", "network_request_id", "title"} {
 		equal(t, "why there is no "+field, page.Unknown[field], "not_observed")
 	}
+}
+
+func TestHeadersThatWereNotSeenOrNotKeptAreNotTakenForNone(t *testing.T) {
+	f := start(t, Config{})
+	b := f.open(api.NewSession{})
+	r, ref := b.request(events.ResourceWebSocket, "wss://shop.test/"), events.AttemptRef{Connection: 1, Attempt: 2}
+	b.tell(
+		events.RequestFailed{Request: r, Response: events.Response{Status: events.Known(403), HeadersUnseen: true}},
+		events.AttemptStarted{AttemptRef: ref},
+		events.ConnectResponse{AttemptRef: ref, Status: 503, Headers: b.Headers(http.Header{"Via": {strings.Repeat("x", 2049)}})},
+	)
+	equal(t, "a WebSocket's", fmt.Sprint(ok(f.NetworkRequest(f.ctx, b.ID, r.ID.String()))(t).Response.HeaderUnavailability), "map[*:not_observed]")
+	reply := ok(f.Connections(f.ctx, b.ID, api.Paging{}))(t).Connections[0].Attempts[0].ProviderReply
+	equal(t, "a provider's", fmt.Sprint(reply.HeaderUnavailability), "map[via:value_too_long]")
 }

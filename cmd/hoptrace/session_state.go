@@ -47,11 +47,15 @@ func showState(p *printer, s api.DebugState) {
 		showPage(p, page)
 	}
 	if c := s.Cookies; c != nil && c.Count > 0 {
+		domains := listFact(c.Domains, c.Unknown, "domains")
+		if c.OmittedDomainCount > 0 {
+			domains = fmt.Sprintf("%s, and %d more", domains, c.OmittedDomainCount)
+		}
 		p.line("")
 		p.sheet("Cookies",
 			row{"Observed", clock(c.ObservedAt)},
 			row{"Session cookies", fmt.Sprintf("%d of %d", c.SessionCookieCount, c.Count)},
-			row{"Domains", listFact(c.Domains, c.Unknown, "domains")},
+			row{"Domains", domains},
 			row{"Earliest expiry", factAs(c.EarliestExpiry, c.Unknown, "earliest_expiry", clock)},
 		)
 	}

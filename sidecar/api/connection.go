@@ -65,11 +65,13 @@ type Phases struct {
 
 // ProviderReply is a provider's answer in its own words.
 type ProviderReply struct {
-	Time        time.Time         `json:"time"`
-	Status      int               `json:"status"`
-	Reason      string            `json:"reason,omitempty"`
-	Headers     map[string]string `json:"headers"`
-	BodyExcerpt string            `json:"body_excerpt,omitempty"`
+	Time    time.Time         `json:"time"`
+	Status  int               `json:"status"`
+	Reason  string            `json:"reason,omitempty"`
+	Headers map[string]string `json:"headers"`
+	// HeaderUnavailability is as in [Response].
+	HeaderUnavailability map[string]string `json:"header_unavailability,omitempty"`
+	BodyExcerpt          string            `json:"body_excerpt,omitempty"`
 }
 
 // ConnectionList is a page of connections, in the order in which they were opened.

@@ -47,6 +47,7 @@ type Response struct {
 	RemoteAddress *string           `json:"remote_address"`
 	Headers       map[string]string `json:"headers"`
 	// HeaderUnavailability gives the reason for each allowlisted header that was left out.
+	// The name "*" stands for any that is not named.
 	HeaderUnavailability map[string]string `json:"header_unavailability"`
 	// DestinationURL is where a redirect led.
 	DestinationURL string      `json:"destination_url,omitempty"`

@@ -51,10 +51,12 @@ type Page struct {
 
 // CookieSummary counts the stored cookies of the allowed origins.
 type CookieSummary struct {
-	ObservedAt         time.Time  `json:"observed_at"`
-	Count              int        `json:"count"`
-	SessionCookieCount int        `json:"session_cookie_count"`
-	Domains            []string   `json:"domains"`
+	ObservedAt         time.Time `json:"observed_at"`
+	Count              int       `json:"count"`
+	SessionCookieCount int       `json:"session_cookie_count"`
+	Domains            []string  `json:"domains"`
+	// OmittedDomainCount counts the domains past the 64 that are listed.
+	OmittedDomainCount int        `json:"omitted_domain_count,omitempty"`
 	EarliestExpiry     *time.Time `json:"earliest_expiry"`
 	Unknown            Unknown    `json:"unknown,omitempty"`
 }

@@ -109,7 +109,7 @@ func (a *Attempt) showReply(out *api.Attempt) {
 		excerpt, _ := r.Excerpt.Get()
 		out.ProviderReply = &api.ProviderReply{
 			Time: a.RepliedAt.Wall(), Status: r.Status, Reason: r.Reason.String(),
-			Headers: orEmpty(r.Headers.Map()), BodyExcerpt: excerpt.String(),
+			Headers: orEmpty(r.Headers.Map()), HeaderUnavailability: r.Headers.Omitted(), BodyExcerpt: excerpt.String(),
 		}
 	case a.Mode == events.ModePlain, a.Route == events.RouteDirect, a.Route == events.RouteSOCKS5, a.Route == events.RouteSOCKS5H:
 		Why(&out.Unknown, "provider_reply", events.NotApplicable)

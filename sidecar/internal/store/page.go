@@ -226,7 +226,10 @@ func (s *Store) Cookies() *api.CookieSummary {
 	if c == nil {
 		return nil
 	}
-	out := &api.CookieSummary{ObservedAt: c.at.Wall(), Count: c.Count, SessionCookieCount: c.SessionCookieCount, Domains: each(c.Domains, redact.Text.String)}
+	out := &api.CookieSummary{
+		ObservedAt: c.at.Wall(), Count: c.Count, SessionCookieCount: c.SessionCookieCount,
+		Domains: each(c.Domains, redact.Text.String), OmittedDomainCount: c.OmittedDomainCount,
+	}
 	out.EarliestExpiry = show(&out.Unknown, "earliest_expiry", c.EarliestExpiry, func(unix int64) time.Time { return time.Unix(unix, 0).UTC() })
 	return out
 }

@@ -70,6 +70,9 @@ func (r *Request) responseAPI() *api.Response {
 		Headers: orEmpty(r.Headers.Map()), HeaderUnavailability: orEmpty(r.Headers.Omitted()),
 		DestinationURL: r.destination.String(), Attribution: api.Attribution{GeneratedBy: string(events.ByUnknown)},
 	}
+	if r.HeadersUnseen {
+		out.HeaderUnavailability["*"] = string(events.NotObserved)
+	}
 	if r.Link.GeneratedByUs() {
 		out.Attribution.GeneratedBy = string(events.ByHoptrace)
 	}
