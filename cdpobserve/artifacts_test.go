@@ -82,7 +82,7 @@ func TestPlantedSecretsReachNoEvent(t *testing.T) {
 
 func TestArtifactsOfAChangingOrFailingTab(t *testing.T) {
 	s := newScript(t)
-	s.Answer("Page.captureScreenshot", `{"data":"`+strings.Repeat("AAAA", maxPNGBytes/3+1)+`"}`)
+	s.Answer("Page.captureScreenshot", `{"data":"`+strings.Repeat("AAAA", 8<<20/3+1)+`"}`)
 	got, err := s.watch.Artifacts(s.ctx, "TAB", true, true)
 	if err == nil || !strings.Contains(err.Error(), "over 8 MiB") || got.PNG != nil || !strings.Contains(got.HTML.String(), "Shop") {
 		t.Errorf("with too large a screenshot: HTML %q, error %v", got.HTML, err)
@@ -105,6 +105,12 @@ func TestArtifactsOfAChangingOrFailingTab(t *testing.T) {
 		t.Errorf("with the browser ahead of its renderer: PNG %v, error %v", got.PNG, err)
 	}
 
+	s.Answer("DOM.getDocument", `{"root":{"backendNodeId":1,"documentURL":"https://bank.test/"}}`)
+	if got, err = s.watch.Artifacts(s.ctx, "TAB", true, false); !errors.Is(err, ErrDocumentChanged) || got.HasHTML {
+		t.Errorf("with the renderer ahead of its news: %d bytes of HTML, error %v", len(got.HTML.String()), err)
+	}
+
+	s.Answer("DOM.getDocument", `{"root":{"backendNodeId":1,"documentURL":"`+scriptedSite+`/"}}`)
 	s.Handle("DOM.getOuterHTML", func(c cdptest.Command) {
 		s.Emit("S-TAB", "Page.frameNavigated", `{"frame":{"id":"TAB","loaderId":"BANK","url":"https://bank.test/"}}`)
 		s.Reply(c, `{"outerHTML":"<p>Balance"}`)

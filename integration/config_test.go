@@ -148,7 +148,7 @@ func TestADigestKeyKeepsDigestsAcrossRestarts(t *testing.T) {
 		return *dataOf[api.DebugState](t, s.Output(t, "session", "debug-state", "default", "--json")).Operation.Selector
 	}
 	key := []string{"--digest-key", "0123456789abcdef"}
-	if first, again, random := digest(key...), digest(key...), digest(); first != again || first == random {
+	if first, again, random := digest(key...), digest(key...), digest(); first != again || first == random || random == digest() {
 		t.Errorf("with the key %s and %s, and without it %s", first, again, random)
 	}
 }

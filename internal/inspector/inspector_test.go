@@ -272,10 +272,13 @@ func TestShelfDropsItsOldest(t *testing.T) {
 }
 
 func TestTheManualGivesEachInspectionLimit(t *testing.T) {
-	manual := strings.ReplaceAll(string(ok(os.ReadFile("../docs/inspection.md"))(t)), ",", "")
+	manual, err := os.ReadFile("../../docs/inspection.md")
+	if err != nil {
+		t.Fatal(err)
+	}
 	for _, limit := range inspectlimit.Fields(new(api.InspectionLimits)) {
 		row := fmt.Sprintf("`--%s`[^|]*\\| %d \\| %d \\|", strings.ReplaceAll(limit.Name, "_", "-"), limit.Default, limit.Max)
-		if !regexp.MustCompile(row).MatchString(manual) {
+		if !regexp.MustCompile(row).MatchString(strings.ReplaceAll(string(manual), ",", "")) {
 			t.Errorf("the manual does not give %s as %d, and at most %d", limit.Name, limit.Default, limit.Max)
 		}
 	}

@@ -93,7 +93,7 @@ func TestEventsAndPostedRepliesKeepTheirOrder(t *testing.T) {
 func TestMessageCap(t *testing.T) {
 	f := connect(t)
 	const head, end = `{"method":"Network.big","params":{"x":"`, `"},"sessionId":"S"}`
-	for size, want := range map[int]error{MaxMessageBytes: nil, MaxMessageBytes + 1: ErrTooLarge} {
+	for size, want := range map[int]error{16 << 20: nil, 16<<20 + 1: ErrTooLarge} {
 		f.peer.Send(head + strings.Repeat("x", size-len(head)-len(end)) + end)
 		m := <-f.messages
 		if wantError(t, m.Err, want); m.Session != "S" || m.Method != "Network.big" {
@@ -155,6 +155,9 @@ func TestPendingCommandsAreBounded(t *testing.T) {
 func TestSilentCommandTimesOutAndPoisonsNothing(t *testing.T) {
 	t.Parallel()
 	f := connectWith(t, 0)
+	if f.timeout != 5*time.Second {
+		t.Errorf("a command has %s", f.timeout)
+	}
 	f.peer.Handle(page.CommandGetFrameTree, func(cdptest.Command) {})
 	_, err := cdp.Call(t.Context(), f.Browser(), page.GetFrameTree, cdp.Empty{})
 	wantError(t, err, context.DeadlineExceeded)

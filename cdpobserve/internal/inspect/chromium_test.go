@@ -185,6 +185,10 @@ func TestChromium(t *testing.T) {
 		assertStructure(t, page)
 		assertActivity(t, page)
 		assertLeftAsFound(t, v)
+		for file, want := range map[string]bool{"/app.js": true, "/app.js.map": false} {
+			_, fetched := l.ResponseTo(site + file + "?key=s3cret")
+			same(t, file+" was fetched", fetched, want)
+		}
 
 		v.config.ScriptSources, v.config.StorageKeys = true, false
 		report, err = inspectWhile(t, v.config, nothing)

@@ -274,6 +274,29 @@ func TestOnlyTheWindowsEventsWithAnOriginAreKept(t *testing.T) {
 	same(t, "prior activity", page.Window.PriorActivityAvailable, false)
 }
 
+func TestARequestKeepsItsTypeAndSizeAndAConsoleCallItsTime(t *testing.T) {
+	p := newPeer(t)
+	page := p.inspect(t, func() {
+		p.emitRequest("1", site)
+		p.emit("Network.responseReceived", `{"requestId":"1","response":{"status":200,"mimeType":"text/css"}}`)
+		p.emit("Network.loadingFinished", `{"requestId":"1","encodedDataLength":77}`)
+		p.emit("Runtime.consoleAPICalled", `{"timestamp":1500,"executionContextId":1,"stackTrace":{"callFrames":[{"url":%q}]}}`, site)
+	})
+	request := page.NetworkEvents[0]
+	same(t, "the request", fmt.Sprint(*request.MIMEType, " ", *request.Size), "text/css 77")
+	same(t, "the call's time", page.ConsoleEvents[0].Time.UnixMilli(), 1500)
+}
+
+func TestASourceMapOrAWorkerFromElsewhereIsNotShown(t *testing.T) {
+	p := newPeer(t)
+	p.always("Target.getTargets", `{"targetInfos":[{"targetId":"W","type":"service_worker","browserContextId":"OTHER","url":"`+site+`/sw.js"}]}`)
+	page := p.inspect(t, func() {
+		p.emit("Debugger.scriptParsed", `{"scriptId":"1","url":%q,"sourceMapURL":%q,"executionContextId":1}`, site+"/app.js", stranger+"/app.js.map")
+	})
+	same(t, "the source map", page.Scripts[0].SourceMapURL, "")
+	same(t, "the workers of another browser context", len(page.Workers), 0)
+}
+
 func describeRequest(e api.NetworkEvent) string {
 	if e.Status == nil {
 		return strings.Join([]string{e.Method, e.URL, e.Error, e.Unknown["status"]}, " ")

@@ -54,6 +54,9 @@ func TestHarmlessErrorsAreOnlyCounted(t *testing.T) {
 	s.lose(ad, noHead, tunnelFailed)
 	s.tell(events.CookiesSet{URL: ad.URL, Rejected: []events.Cookie{{Name: s.r.Name("id")}}})
 	s.answer(s.request(events.ResourceXHR, shop+"mocked"), response(500, events.SourceSynthetic))
+	s.answer(s.request(events.ResourceXHR, shop+"kept"), response(404, events.SourceDiskCache))
+	s.tell(events.RequestFailed{Request: s.request(events.ResourceXHR, shop+"blocked"), Blocked: s.r.Name("inspector")})
+	s.end(s.begin("waitFor", events.StepWaitingForSelector), events.OutcomeCancelled)
 	s.expect()
 	s.expectAlsoSeen(map[string]int{"http_error": 2, "provider_refused": 1, "cookie_rejected": 1})
 }
@@ -66,6 +69,16 @@ func TestA200ThatSaysNo(t *testing.T) {
 	if f := s.expect("application_rejection").Findings[0]; f.Evidence.Requests[0].Response.Body.Text != nil {
 		t.Error("the finding holds the body")
 	}
+}
+
+func TestOnlyASitesOwn2xxCanSayNo(t *testing.T) {
+	s := newScene(t)
+	for _, head := range []events.Response{response(403, events.SourceNetwork), response(200, events.SourceSynthetic)} {
+		call := s.request(events.ResourceFetch, shop+"verify")
+		s.answer(call, head)
+		s.tell(events.BodyCaptured{Request: call.ID, Body: s.r.Body("application/json", []byte(`{"success":false}`), 1024)})
+	}
+	s.expect("http_error")
 }
 
 func TestARejectedCookie(t *testing.T) {
@@ -90,6 +103,19 @@ func TestARejectedCookie(t *testing.T) {
 		s := rejected(t)
 		s.waitFails()
 		s.expect("cookie_rejected")
+	})
+	t.Run("explains none on another site", func(t *testing.T) {
+		s := rejected(t)
+		s.load(events.ResourceDocument, "https://other.test/", 200)
+		s.waitFails()
+		s.expect("operation_failed")
+	})
+	t.Run("is nothing when the failure came first", func(t *testing.T) {
+		s := newScene(t)
+		s.load(events.ResourceDocument, shop+"account", 403)
+		login := s.load(events.ResourceDocument, shop, 200)
+		s.tell(events.CookiesSet{Request: login.ID, URL: login.URL, SameSite: true, Rejected: session(s)})
+		s.expect("http_error")
 	})
 	t.Run("may be reported after the failure", func(t *testing.T) {
 		s := newScene(t)
@@ -116,6 +142,9 @@ func TestAFailedWait(t *testing.T) {
 			s.click()
 			s.load(events.ResourceXHR, "https://ads.test/click", 200)
 		}, "action_without_effect"},
+		"after a target was found, with no input dispatched": {func(s *scene) {
+			s.end(s.begin("click", events.StepResolvingTarget, events.StepTargetResolved), events.OutcomeCancelled)
+		}, "operation_failed"},
 		"after a click that called the site": {func(s *scene) {
 			s.click()
 			s.load(events.ResourceXHR, shop+"login", 200)
@@ -157,6 +186,10 @@ func TestAFailedWait(t *testing.T) {
 			s.answer(s.request(events.ResourceDocument, shop+"old"), response(200, events.SourceDiskCache))
 			s.load(events.ResourceDocument, shop+"account", 200)
 		}, "operation_failed"},
+		"when only an image, or another tab's page, came from the cache": {func(s *scene) {
+			s.answer(s.request("image", shop+"logo.png"), response(200, events.SourceDiskCache))
+			s.inTab("TAB2", func() { s.answer(s.request(events.ResourceDocument, shop), response(200, events.SourceDiskCache)) })
+		}, "operation_failed"},
 		"on a page that is an error": {func(s *scene) { s.load(events.ResourceDocument, shop+"account", 503) }, "http_error"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -167,6 +200,13 @@ func TestAFailedWait(t *testing.T) {
 			s.expect(c.want)
 		})
 	}
+}
+
+func TestOnlyAWaitShowsThatAClickHadNoEffect(t *testing.T) {
+	s := newScene(t)
+	s.click()
+	s.end(s.begin("evaluate"), events.OutcomeFailed)
+	s.expect("operation_failed")
 }
 
 func TestEvidenceThatArrivesAfterTheDriversReportStillCounts(t *testing.T) {

@@ -2,6 +2,7 @@ package findings_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -42,7 +43,11 @@ func TestEachFailureOnTheWireHasItsKind(t *testing.T) {
 			s.fail(s.connect("shop.test:443"), c.failure, c.phase)
 			s.lose(page, noHead, tunnelFailed)
 			s.end(op, events.OutcomeFailed)
-			evidence := s.expect(c.want).Findings[0].Evidence
+			found := s.expect(c.want).Findings[0]
+			if len(found.Unknown) == 0 {
+				t.Error("it does not say what its evidence cannot show")
+			}
+			evidence := found.Evidence
 			if len(evidence.Attempts) != 1 || len(evidence.Requests) != 1 || len(evidence.Operations) != 1 {
 				t.Errorf("the evidence is %+v, want the attempt, the request and the operation", evidence)
 			}
@@ -116,6 +121,12 @@ func TestATunnelThatNoPageAskedFor(t *testing.T) {
 		s.refuse("update.test:443", 403)
 		s.expect()
 	})
+	t.Run("is unattributed if a browser of our own could not be reached", func(t *testing.T) {
+		s := unwatchedScene(t, findings.Config{OwnsBrowser: true})
+		s.tell(events.ObserverUnavailable{})
+		s.refuse("update.test:443", 403)
+		s.expect("provider_refused?")
+	})
 	t.Run("ranks below a page's own failure", func(t *testing.T) {
 		s := unwatchedScene(t, findings.Config{})
 		s.refuse("update.test:443", 403)
@@ -140,6 +151,32 @@ func TestASpareTunnelIsNothing(t *testing.T) {
 	s.tell(events.AttemptEnded{AttemptRef: ref, EndedBy: events.SideFar, Ending: events.EndedClosed})
 	s.expect()
 	s.expectAlsoSeen(map[string]int{})
+}
+
+func TestATunnelThatWasAnsweredOrThatTheClientEndedDidNotCloseEarly(t *testing.T) {
+	s := unwatchedScene(t, findings.Config{})
+	for side, answer := range map[events.Side]int64{events.SideFar: 1, events.SideClient: 0} {
+		ref := s.connect("shop.test:443")
+		s.tell(
+			events.AttemptConnected{AttemptRef: ref},
+			events.AttemptEnded{AttemptRef: ref, EndedBy: side, Ending: events.EndedClosed, Traffic: events.Traffic{BytesFromClient: 1, BytesToClient: answer}},
+		)
+	}
+	s.expect()
+}
+
+func TestTheGapsCountEachLoss(t *testing.T) {
+	s := newScene(t)
+	s.tell(events.QueueOverflowed{Count: 3}, events.ObserverSkipped{Count: 2}, events.RequestExcluded{}, events.ObserverDetached{}, events.ObserverAttached{})
+	want := []string{
+		"The observer was away from the browser for a time.",
+		"Events lost from a full queue: 3.",
+		"Browser events that the observer had to skip: 2.",
+		"Requests not traced, as their origin or their page's is not allowed: 1.",
+	}
+	if got := s.expect().Gaps; !slices.Equal(got, want) {
+		t.Errorf("the gaps are %q", got)
+	}
 }
 
 func TestARefusalThatTheBrowserGotRoundIsNoFinding(t *testing.T) {
