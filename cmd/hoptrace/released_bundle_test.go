@@ -4,7 +4,6 @@ package main
 
 import (
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hoptrace/hoptrace/internal/releasedtest"
 	"github.com/hoptrace/hoptrace/internal/report"
 	"github.com/hoptrace/hoptrace/internal/viewer"
 	"github.com/hoptrace/hoptrace/sidecar/api"
@@ -28,46 +28,16 @@ func TestReleasedBundlesOpenWhole(t *testing.T) {
 		must(t, shelf.AddFile(fixture))
 		saved, err := os.ReadFile(fixture)
 		must(t, err)
-		var before, after map[string]any
+		var before struct{ Session struct{ ID string } }
 		must(t, json.Unmarshal(saved, &before))
 
 		download := httptest.NewRecorder()
-		request := httptest.NewRequest(http.MethodPost, fmt.Sprintf("/v1/sessions/%s/debug-bundle", before["session"].(map[string]any)["id"]), nil)
+		request := httptest.NewRequest(http.MethodPost, "/v1/sessions/"+before.Session.ID+"/debug-bundle", nil)
 		request.Host = "127.0.0.1"
 		shelf.Handler().ServeHTTP(download, request)
 		bundle, err := report.ReadBundle(download.Body)
 		must(t, err)
-		written, err := json.Marshal(bundle)
-		must(t, err)
-		must(t, json.Unmarshal(written, &after))
-		assertKept(t, fixture, before, after)
-	}
-}
-
-func assertKept(t *testing.T, path string, before, after any) {
-	t.Helper()
-	switch before := before.(type) {
-	case map[string]any:
-		members, _ := after.(map[string]any)
-		for name, member := range before {
-			if kept, ok := members[name]; ok {
-				assertKept(t, path+"."+name, member, kept)
-			} else {
-				t.Fatalf("%s.%s was saved by a release, and is no longer read", path, name)
-			}
-		}
-	case []any:
-		items, _ := after.([]any)
-		if len(items) != len(before) {
-			t.Fatalf("%s was saved with %d items, and is read with %d", path, len(before), len(items))
-		}
-		for i, item := range before {
-			assertKept(t, fmt.Sprintf("%s[%d]", path, i), item, items[i])
-		}
-	default:
-		if before != after {
-			t.Fatalf("%s was saved as %v, and is read as %v", path, before, after)
-		}
+		releasedtest.Kept(t, fixture, saved, bundle)
 	}
 }
 

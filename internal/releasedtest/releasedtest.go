@@ -1,4 +1,5 @@
-// Package releasedtest holds the names that users rely on to lists that can only grow.
+// Package releasedtest holds the names that users rely on to lists that can only grow,
+// and the files that a release saved to being read whole.
 package releasedtest
 
 import (

@@ -1,6 +1,7 @@
 package releasedtest
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
@@ -41,6 +42,21 @@ func TestAListOnlyGrows(t *testing.T) {
 		after, _ := os.ReadFile(path)
 		if (l.heard == "") != (c.says == "") || !strings.Contains(l.heard, c.says) || string(after) != c.after {
 			t.Errorf("%q with update %t: the file is %q, and it said: %s", c.now, c.update, after, l.heard)
+		}
+	}
+}
+
+func TestWhatWasSavedMustBeKept(t *testing.T) {
+	const saved = `{"list": [{"n": 1, "fact": null}]}`
+	for read, says := range map[string]string{
+		`{"list": [{"n": 1, "fact": null, "more": 2}]}`: "",
+		`{"list": [{"n": 1}]}`:                          "file.list[0].fact was saved by a release, and is no longer read",
+		`{"list": [{"n": "one", "fact": null}]}`:        "file.list[0].n was saved as 1, and is read as one",
+		`{"list": []}`:                                  "file.list was saved with 1 items, and is read with 0",
+	} {
+		l := &listener{TB: t}
+		if Kept(l, "file", []byte(saved), json.RawMessage(read)); l.heard != says {
+			t.Errorf("of %s it said: %s", read, l.heard)
 		}
 	}
 }

@@ -3,13 +3,13 @@ package fleet
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/hoptrace/hoptrace/internal/paging"
+	"github.com/hoptrace/hoptrace/internal/releasedtest"
 	"github.com/hoptrace/hoptrace/sidecar/api"
 )
 
@@ -29,47 +29,14 @@ func TestWhatAReleaseArchivedIsReadWhole(t *testing.T) {
 		must(t, err)
 		e, err := parseEntry(indexSubject+"old.job.0hb0000000a", data)
 		must(t, err)
-		var stored any
-		must(t, json.Unmarshal(data, &stored))
-		expectAllOf(t, release.Name()+" entry", stored, asJSON(t, e))
+		releasedtest.Kept(t, release.Name()+" entry", data, e)
 
 		packed, err := os.ReadFile(filepath.Join("testdata", release.Name(), "record.json.gz"))
 		must(t, err)
 		var record paging.Frozen
+		var stored json.RawMessage
 		must(t, errors.Join(unpack(packed, maxPlainBytes, &stored), unpack(packed, maxPlainBytes, &record)))
-		expectAllOf(t, release.Name()+" record", stored, asJSON(t, record))
-	}
-}
-
-func asJSON(t *testing.T, v any) (tree any) {
-	t.Helper()
-	data, err := json.Marshal(v)
-	must(t, errors.Join(err, json.Unmarshal(data, &tree)))
-	return tree
-}
-
-// expectAllOf lets an object of read have more fields than were stored.
-func expectAllOf(t *testing.T, path string, stored, read any) {
-	t.Helper()
-	switch stored := stored.(type) {
-	case map[string]any:
-		fields, _ := read.(map[string]any)
-		for name, value := range stored {
-			expectAllOf(t, path+"."+name, value, fields[name])
-		}
-	case []any:
-		items, _ := read.([]any)
-		if len(items) != len(stored) {
-			t.Errorf("%s has %d items, and was stored with %d", path, len(items), len(stored))
-			return
-		}
-		for i, value := range stored {
-			expectAllOf(t, fmt.Sprintf("%s[%d]", path, i), value, items[i])
-		}
-	default:
-		if read != stored {
-			t.Errorf("%s is %v, and was stored as %v", path, read, stored)
-		}
+		releasedtest.Kept(t, release.Name()+" record", stored, record)
 	}
 }
 
