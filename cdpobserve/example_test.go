@@ -4,38 +4,70 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"os"
-	"os/signal"
+	"net/http"
+	"net/http/httptest"
+	"time"
 
 	"github.com/hoptrace/hoptrace/cdpobserve"
 	"github.com/hoptrace/hoptrace/events"
+	"github.com/hoptrace/hoptrace/internal/lab"
 )
 
-// This prints what a browser with --remote-debugging-port=9222 does at one site, until interrupted.
-func ExampleObserver() {
-	ceiling, err := cdpobserve.ParseAuthority([]string{"http://127.0.0.1:9222"}, []string{"https://shop.example"})
-	if err != nil {
-		log.Fatal(err)
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	defer stop()
+// An observer reports a page load that something else drives.
+func Example() {
+	site := httptest.NewServer(http.NotFoundHandler())
+	defer site.Close()
+	endpoint, visit, quit := startChromium()
+	defer quit()
 
+	allowed, err := cdpobserve.ParseAuthority([]string{endpoint}, []string{site.URL})
+	check(err)
 	queue := events.NewQueue(events.QueueLimits{})
-	observer := cdpobserve.New(cdpobserve.Config{Endpoint: ceiling.Endpoints[0]})
-	watch := observer.Watch(cdpobserve.WatchConfig{Origins: ceiling.Origins, Events: queue})
+	observer := cdpobserve.New(cdpobserve.Config{Endpoint: allowed.Endpoints[0]})
+	watch := observer.Watch(cdpobserve.WatchConfig{Origins: allowed.Origins, Events: queue})
 	defer watch.Close()
+	ctx, stop := context.WithTimeout(context.Background(), 2*time.Minute)
 	done := make(chan error)
 	go func() { done <- observer.Run(ctx) }()
+	defer func() { stop(); check(<-done) }()
+
+	check(watch.Ready(ctx))
+	visit(site.URL + "/missing")
 	for {
 		select {
-		case <-queue.Ready():
-			for _, record := range queue.Take() {
-				fmt.Println(record.Event.Kind())
-			}
-		case err := <-done:
-			fmt.Println("stopped:", err)
+		case <-ctx.Done():
 			return
+		case <-queue.Ready():
 		}
+		for _, record := range queue.Take() {
+			if e, ok := record.Event.(events.DocumentResponded); ok {
+				fmt.Println(e.Kind(), e.Status)
+				return
+			}
+		}
+	}
+	// Output: document.response 404
+}
+
+// startChromium stands for a browser with --remote-debugging-port, and for its driver.
+func startChromium() (endpoint string, visit func(url string), quit func()) {
+	ctx := context.Background()
+	l, err := lab.New()
+	check(err)
+	browser, err := l.StartBrowser(ctx, lab.BrowserConfig{})
+	check(err)
+	tab, err := browser.NewTab(ctx, lab.TabConfig{})
+	check(err)
+	return browser.Endpoint, func(url string) { check(tab.Navigate(ctx, url)) }, func() {
+		tab.Close()
+		check(browser.Close())
+		l.Close()
+	}
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
 	}
 }
 
