@@ -5,6 +5,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -40,6 +41,16 @@ func TestReleasedMetrics(t *testing.T) {
 			lines = append(lines, fmt.Sprintf("%s %s %s", metric[1], row[1], labels))
 		} else {
 			t.Errorf("docs/metrics.md lacks %s", metric[1])
+		}
+	}
+	// The label values that have no series from the start are words of the API, and are held with those.
+	for _, family := range ok(f.service.sessions.metrics.registry.Gather())(t) {
+		for _, series := range family.GetMetric() {
+			for _, label := range series.GetLabel() {
+				if strings.HasPrefix(family.GetName(), "hoptrace_") && label.GetName() != "version" {
+					lines = append(lines, fmt.Sprintf("%s{%s=%q}", family.GetName(), label.GetName(), label.GetValue()))
+				}
+			}
 		}
 	}
 	releasedtest.Hold(t, "metrics", "alerts and dashboards", lines)

@@ -17,6 +17,8 @@ const staleAfter = time.Second
 const (
 	noBrowser     events.Reason = "no_browser_attached"
 	notObservable events.Reason = "set_by_the_driver_and_not_observable"
+	noneRunning   events.Reason = "none_running"
+	notConfigured events.Reason = "not_configured"
 )
 
 func (reg *registry) DebugState(_ context.Context, id string) (api.DebugState, error) {
@@ -37,7 +39,7 @@ func (s *session) state() api.DebugState {
 	if op := e.store.Running(""); op != nil {
 		out.Operation = new(op.API(s.asOf()))
 	} else {
-		store.Why(&out.Unknown, "operation", "none_running")
+		store.Why(&out.Unknown, "operation", noneRunning)
 	}
 	if n := len(out.Pages); n > 0 {
 		out.Page = &out.Pages[n-1]
@@ -84,7 +86,7 @@ func (s *session) configurationAPI(e *evidence, now events.Instant) api.Configur
 		{"browser_version", out.BrowserVersion == nil, s.whyUnseen()},
 		{"browser_settings", true, notObservable},
 		{"cache", true, notObservable},
-		{"capture", out.Capture == nil, "not_configured"},
+		{"capture", out.Capture == nil, notConfigured},
 		{"exit", out.Exit == nil, events.NotObserved},
 		{"cookie_seeds", out.CookieSeeds == nil, events.NotReported},
 	} {

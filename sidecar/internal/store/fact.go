@@ -16,7 +16,6 @@ const (
 	noOperation     events.Reason = "no_operation_ran"
 	overlapping     events.Reason = "operations_overlap"
 	notCommitted    events.Reason = "not_committed"
-	originExcluded  events.Reason = "origin_not_allowed"
 )
 
 // Why notes the reason that the field called name is null.

@@ -222,8 +222,8 @@ func (s *Store) navigatedSince(in *Input) events.Fact[bool] {
 		return events.Unknown[bool](events.NotObserved)
 	case page.NavigatedAt >= in.BeganAt:
 		return events.Known(true)
-	case page.url.Why() == originExcluded:
-		return events.Unknown[bool](originExcluded)
+	case page.url.Why() == events.OriginNotAllowed:
+		return events.Unknown[bool](events.OriginNotAllowed)
 	case s.detached:
 		return events.Unknown[bool](unwatched)
 	default:

@@ -87,7 +87,7 @@ func (ps *pages) apply(r events.Record) string {
 	case events.DocumentExcluded:
 		p = ps.page(e.Page)
 		p.sequence = e.Sequence
-		p.blank(originExcluded)
+		p.blank(events.OriginNotAllowed)
 	case events.DocumentRead:
 		p = ps.page(e.Page)
 		p.read(e)
