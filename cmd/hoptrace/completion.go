@@ -53,7 +53,7 @@ func addOffers(cmd *cobra.Command) {
 // completionOf returns nil for a flag whose values cannot be listed.
 func completionOf(f *pflag.Flag) cobra.CompletionFunc {
 	switch f.Name {
-	case "config", "chromium":
+	case "config", "chromium", "bundles":
 		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
 	case "out":
 		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)

@@ -160,6 +160,8 @@ func TestUsageErrors(t *testing.T) {
 		"serve --tls-addr 127.0.0.1:0":             "--tls-cert",
 		"serve --allow-origin shop.example":        "https://shop.example",
 		"serve --cdp http://localhost:0":           "127.0.0.1",
+		"mcp --bundles=":                           "a file or a directory",
+		"mcp --bundles out --api 127.0.0.1:1":      "exclude each other",
 		"session trace":                            "SESSION is missing",
 		"session trace a/b":                        "not an ID",
 		"session trace a -f --limit 1":             "no --limit",

@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"log/slog"
+	"path/filepath"
 	"slices"
 	"sync/atomic"
 
@@ -20,6 +23,8 @@ type mcpSettings struct {
 	api   apiSettings
 	grant grantSettings
 	log   logSettings
+	// bundles is no setting: in a config file that commands share, it would hide the sidecar from every agent.
+	bundles string
 }
 
 func (m *mcpSettings) define(f *pflag.FlagSet) {
@@ -64,15 +69,18 @@ func newMCPCommand() *cobra.Command {
 		Long: `Serve AI agents over the Model Context Protocol, on stdin and stdout.
 
 An MCP client starts this command. The tools that read sessions ask the sidecar
-at --api, which may start later. The two that inspect pages need no sidecar:
+at --api, which may start later. With --bundles they read saved bundles in its
+place, such as those of "hoptrace run". The two that inspect pages need neither:
 they work within the ceiling, as --cdp and --allow-origin narrow it.
 
 SIGHUP reloads the ceiling. The command ends when stdin does.`,
 		Example: `  hoptrace mcp
+  hoptrace mcp --bundles hoptrace-out
   hoptrace mcp --cdp http://127.0.0.1:9222 --allow-origin https://shop.example`,
 		Args: arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error { return serveMCP(cmd, &options) },
 	}
+	cmd.Flags().StringVar(&options.bundles, "bundles", "", "answer from the bundles at this `path`, a file or a directory that may appear later, and ask no sidecar")
 	addSettings(cmd, options.define)
 	return cmd
 }
@@ -100,6 +108,11 @@ func serveMCP(cmd *cobra.Command, options *mcpSettings) error {
 	if config.Sidecar, err = client.New(client.Config{URL: options.api.url, Token: options.api.token}); err != nil {
 		return usagef("%v", err)
 	}
+	if cmd.Flags().Changed("bundles") {
+		if config.Saved, err = savedBundles(cmd, options.bundles, log); err != nil {
+			return err
+		}
+	}
 
 	log.Info("serving MCP on stdin and stdout")
 	served := make(chan error, 1)
@@ -115,4 +128,26 @@ func serveMCP(cmd *cobra.Command, options *mcpSettings) error {
 			return nil
 		}
 	}
+}
+
+// savedBundles takes a path that does not exist yet, as run makes its directory with the first bundle.
+func savedBundles(cmd *cobra.Command, given string, log *slog.Logger) (*mcp.Saved, error) {
+	switch {
+	case cmd.Flags().Changed("api"):
+		return nil, usagef("--bundles and --api exclude each other: to have both, add this command to the client twice")
+	case given == "" || shownPath(given) == "":
+		return nil, usagef("--bundles takes a file or a directory, such as hoptrace-out")
+	}
+	path, err := filepath.Abs(given)
+	if err != nil {
+		return nil, fileError("find", given, err)
+	}
+	log.Info("reading bundles", "path", path)
+	return &mcp.Saved{Path: path, Log: log, Files: func() ([]string, error) {
+		files, err := filesAt(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, nil
+		}
+		return files, err
+	}}, nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"net/http"
 	"os"
@@ -88,12 +89,22 @@ func shelve(warnings *printer, paths []string) (*viewer.Shelf, error) {
 	return &shelf, nil
 }
 
-// bundleFiles returns a file, or the JSON files of a directory.
+// bundleFiles is [filesAt] for a path that must have some.
 func bundleFiles(path string) ([]string, error) {
+	files, err := filesAt(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && namesSession(path):
+		return nil, fmt.Errorf("%w: a live session is in the viewer of its sidecar, whose URL \"hoptrace serve\" prints", err)
+	case err == nil && len(files) == 0:
+		return nil, fmt.Errorf(`%s holds no bundle: "hoptrace session debug-bundle SESSION --output FILE.json" saves one`, path)
+	}
+	return files, err
+}
+
+// filesAt returns a file, or the JSON files of a directory.
+func filesAt(path string) ([]string, error) {
 	info, err := os.Stat(path)
 	switch {
-	case err != nil && namesSession(path):
-		return nil, fmt.Errorf("%w: a live session is in the viewer of its sidecar, whose URL \"hoptrace serve\" prints", fileError("read the bundle", path, err))
 	case err != nil:
 		return nil, fileError("read the bundle", path, err)
 	case !info.IsDir():
@@ -102,9 +113,6 @@ func bundleFiles(path string) ([]string, error) {
 	names, err := jsonFiles(path)
 	if err != nil {
 		return nil, fileError("read the directory", path, err)
-	}
-	if len(names) == 0 {
-		return nil, fmt.Errorf(`%s holds no bundle: "hoptrace session debug-bundle SESSION --output FILE.json" saves one`, path)
 	}
 	for i, name := range names {
 		names[i] = filepath.Join(path, name)

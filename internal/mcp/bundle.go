@@ -38,7 +38,7 @@ type recordCounts struct {
 }
 
 func (s *server) bundle(ctx context.Context, in bundleInput) (a answer[bundleSummary], err error) {
-	sent, err := s.Sidecar.DebugBundle(ctx, string(in.SessionID), in.BundleOptions)
+	sent, err := s.source.DebugBundle(ctx, string(in.SessionID), in.BundleOptions)
 	if err != nil {
 		return a, err
 	}
@@ -80,10 +80,10 @@ func summarize(b api.Bundle, artifact api.Artifact) bundleSummary {
 	}
 }
 
-// artifactSteps leads to the live page's HTML and screenshot. The screenshot becomes a resource of its own, as a model cannot see base64.
+// artifactSteps leads to the page's HTML and screenshot. The screenshot becomes a resource of its own, as a model cannot see base64.
 func (s *server) artifactSteps(page api.PageArtifacts, bundleURI string) (steps []step, err error) {
 	if page.HTML != nil {
-		steps = append(steps, step{Why: "The page's HTML as it is now, which is not the response's body.", URI: bundleURI + "/artifacts/html"})
+		steps = append(steps, step{Why: "The page's HTML when the bundle was made, which is not the response's body.", URI: bundleURI + "/artifacts/html"})
 	}
 	if page.Screenshot != nil {
 		png, err := report.Decode(*page.Screenshot)

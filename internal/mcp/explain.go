@@ -41,7 +41,7 @@ func (s *server) explain(ctx context.Context, in explainInput) (a answer[explana
 			return a, err
 		}
 	}
-	full, err := s.Sidecar.Explain(ctx, string(in.SessionID))
+	full, err := s.source.Explain(ctx, string(in.SessionID))
 	if err != nil {
 		return a, err
 	}
@@ -58,7 +58,7 @@ func (s *server) explain(ctx context.Context, in explainInput) (a answer[explana
 	}
 	rest := full.Findings[start:]
 	return fullest(len(rest), func(n int) answer[explanation] {
-		page := answer[explanation]{evidence: evidence, next: slices.Concat(leads(in.SessionID, rest[:n]), others), data: explanation{
+		page := answer[explanation]{evidence: evidence, next: slices.Concat(s.leads(in.SessionID, rest[:n]), others), data: explanation{
 			SessionID: full.SessionID, FindingCount: len(full.Findings), Findings: each(rest[:n], briefOfFinding),
 			AlsoSeen: full.AlsoSeen, DroppedFindingCount: full.DroppedFindingCount, Gaps: full.Gaps, HasMore: n < len(rest),
 			Whereabouts: full.Whereabouts,
@@ -77,7 +77,11 @@ func (s *server) likeliestSession(ctx context.Context) (sessionID, []step, error
 	if err != nil {
 		return "", nil, err
 	}
+	if s.Saved != nil && len(list.Sessions) == 0 {
+		return "", nil, s.Saved.none()
+	}
 	id, steps, err := likeliest(list.Sessions)
+	steps = append(steps, s.Saved.leftOut()...)
 	if len(list.SilentNodes)+len(list.Gaps) > 0 {
 		steps = append(steps, step{Why: "Part of the fleet did not answer, and the job's session may be there. See which.", Tool: sessionsTool})
 	}
@@ -100,13 +104,10 @@ func likeliest(sessions []api.Session) (sessionID, []step, error) {
 }
 
 // leads returns the calls that show the evidence of findings, the most telling first.
-func leads(session sessionID, findings []api.Finding) []step {
+func (s *server) leads(session sessionID, findings []api.Finding) []step {
 	if len(findings) == 0 {
-		steps := []step{{Why: "See where the job is now, and whether a browser is watched.", Tool: stateTool, Arguments: stateInput{session}}}
-		if session.elsewhere() {
-			return steps
-		}
-		return append(steps, step{Why: "A refusal inside a 200 shows only in a captured body. Enable this, then reproduce.", Tool: captureTool, Arguments: enableCapture(session)})
+		return append([]step{{Why: "See where the job is now, and whether a browser is watched.", Tool: stateTool, Arguments: stateInput{session}}},
+			s.toBodies(session, "A refusal inside a 200 shows only in a captured body. Enable this, then reproduce.")...)
 	}
 	var steps []step
 	var proposed []string
@@ -114,7 +115,9 @@ func leads(session sessionID, findings []api.Finding) []step {
 		if len(f.Evidence.Requests) == 0 || len(proposed) == maxRequestSteps {
 			continue
 		}
-		if id := f.Evidence.Requests[0].NetworkRequestID; !slices.Contains(proposed, id) {
+		// Anyone may have written a bundle, and a step is not marked as untrusted.
+		id := f.Evidence.Requests[0].NetworkRequestID
+		if plainName.MatchString(f.Kind) && requestIDPattern.MatchString(id) && !slices.Contains(proposed, id) {
 			proposed = append(proposed, id)
 			steps = append(steps, step{Why: "The request behind " + f.Kind + ".", Tool: requestTool, Arguments: requestInput{SessionID: session, NetworkRequestID: id}})
 		}

@@ -27,8 +27,9 @@ var (
 
 // remedies adds to a failure's message what a caller of tools can do about it.
 var remedies = map[string]step{
-	sidecarUnreachable: {Why: "Start `hoptrace serve` in a shell and leave it running, then call again. If it listens elsewhere, give --api to `hoptrace mcp`."},
-	sidecarTimeout:     {Why: "Call again. If the sidecar is just slow, raise --api-timeout of `hoptrace mcp`."},
+	sidecarUnreachable: {Why: "Start `hoptrace serve` in a shell and leave it running, then call again. If it listens elsewhere, give --api to `hoptrace mcp`. " +
+		"For the jobs of `hoptrace run`, ask the user to give it --bundles hoptrace-out."},
+	sidecarTimeout: {Why: "Call again. If the sidecar is just slow, raise --api-timeout of `hoptrace mcp`."},
 
 	api.InvalidRequest:         {Why: "Correct the argument that the message names, and call again."},
 	api.InvalidCursor:          {Why: "Leave out after, to begin the list again."},
@@ -45,13 +46,25 @@ var remedies = map[string]step{
 	api.BrowserUnavailable:     {Why: "Check that Chromium runs with --remote-debugging-port on that port, then call again."},
 }
 
+// An advised failure has a remedy of its own.
+type advised struct {
+	error
+	next step
+}
+
+func (a advised) Unwrap() error { return a.error }
+
 // failed returns a tool error. It has no structured content, which clients would hold to the output schema.
 func failed(err error) *sdk.CallToolResult {
 	failure := classify(err)
+	next := remedy(failure)
+	if own, ok := errors.AsType[advised](err); ok {
+		next = own.next
+	}
 	text := encode(struct {
 		Error api.Error `json:"error"`
 		Next  []step    `json:"next"`
-	}{failure, []step{remedy(failure)}})
+	}{failure, []step{next}})
 	return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: inert(text)}}}
 }
 

@@ -41,10 +41,10 @@ func (s *server) networkRequest(ctx context.Context, in requestInput) (a answer[
 	if !requestIDPattern.MatchString(in.NetworkRequestID) {
 		return a, envelope.Invalid("network_request_id", "is not an ID such as net_42: leave it out, to list the requests")
 	}
-	r, err := s.Sidecar.NetworkRequest(ctx, string(in.SessionID), in.NetworkRequestID)
+	r, err := s.source.NetworkRequest(ctx, string(in.SessionID), in.NetworkRequestID)
 	a.data.Request, a.data.Whereabouts = &r, r.Whereabouts
-	if r.Response != nil && r.Response.Body.Status == "not_captured" && !in.SessionID.elsewhere() {
-		a.next = []step{{Why: "No body was kept. To get one, enable this and reproduce.", Tool: captureTool, Arguments: enableCapture(in.SessionID)}}
+	if r.Response != nil && r.Response.Body.Status == "not_captured" {
+		a.next = s.toBodies(in.SessionID, "No body was kept. To get one, enable this and reproduce.")
 	}
 	return a, err
 }
@@ -56,7 +56,7 @@ func (s *server) listRequests(ctx context.Context, in requestInput) (a answer[re
 		return a, err
 	}
 	for {
-		list, err := s.Sidecar.NetworkRequests(ctx, string(in.SessionID), query)
+		list, err := s.source.NetworkRequests(ctx, string(in.SessionID), query)
 		if err != nil {
 			return a, err
 		}
@@ -81,12 +81,20 @@ type captureInput struct {
 	api.CapturePolicy
 }
 
-func enableCapture(session sessionID) captureInput {
-	return captureInput{session, api.CapturePolicy{Enabled: new(true)}}
+// toBodies returns the way to have a session's bodies captured, if there is one.
+func (s *server) toBodies(session sessionID, why string) []step {
+	switch {
+	case s.Saved != nil:
+		return []step{toCapturing}
+	case session.elsewhere():
+		return nil
+	default:
+		return []step{{Why: why, Tool: captureTool, Arguments: captureInput{session, api.CapturePolicy{Enabled: new(true)}}}}
+	}
 }
 
 func (s *server) configureCapture(ctx context.Context, in captureInput) (answer[api.Capture], error) {
-	capture, err := s.Sidecar.ConfigureCapture(ctx, string(in.SessionID), in.CapturePolicy)
+	capture, err := s.source.ConfigureCapture(ctx, string(in.SessionID), in.CapturePolicy)
 	a := answer[api.Capture]{data: capture}
 	if *in.Enabled {
 		a.next = []step{{Why: "Only later responses are kept. Reproduce the failure in this session, then call this.", Tool: explainTool, Arguments: explainInput{SessionID: in.SessionID}}}

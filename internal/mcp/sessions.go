@@ -66,7 +66,7 @@ func (s *server) listSessions(ctx context.Context, in sessionsInput) (a answer[s
 	if in.Failed {
 		sessions = withFindings(sessions)
 	}
-	count := len(sessions)
+	count, notes := len(sessions), s.Saved.leftOut()
 	rest := slices.DeleteFunc(sessions, func(s api.Session) bool { return in.After != "" && sessionCursor(s) >= in.After })
 	return fullest(min(limit, len(rest)), func(n int) answer[sessionPage] {
 		page := answer[sessionPage]{data: sessionPage{SessionCount: count, Sessions: rest[:n], HasMore: n < len(rest), Fleet: fleet}}
@@ -74,12 +74,13 @@ func (s *server) listSessions(ctx context.Context, in sessionsInput) (a answer[s
 			in.After = sessionCursor(rest[n-1])
 			page.data.NextCursor, page.next = in.After, []step{{Why: "Older sessions.", Tool: sessionsTool, Arguments: in}}
 		}
+		page.next = append(page.next, notes...)
 		return page
 	}), nil
 }
 
 func (s *server) newestSessions(ctx context.Context) (api.SessionList, error) {
-	list, err := s.Sidecar.Sessions(ctx, api.SessionQuery{})
+	list, err := s.source.Sessions(ctx, api.SessionQuery{})
 	slices.SortFunc(list.Sessions, func(a, b api.Session) int { return strings.Compare(sessionCursor(b), sessionCursor(a)) })
 	return list, err
 }
@@ -93,6 +94,6 @@ type stateInput struct {
 }
 
 func (s *server) debugState(ctx context.Context, in stateInput) (answer[api.DebugState], error) {
-	state, err := s.Sidecar.DebugState(ctx, string(in.SessionID))
+	state, err := s.source.DebugState(ctx, string(in.SessionID))
 	return answer[api.DebugState]{data: state}, err
 }

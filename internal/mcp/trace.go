@@ -29,7 +29,7 @@ func (s *server) trace(ctx context.Context, in traceInput) (a answer[tracePage],
 	if query.Limit, err = pageLimit(in.Limit); err != nil {
 		return a, err
 	}
-	trace, err := s.Sidecar.Trace(ctx, string(in.SessionID), query)
+	trace, err := s.source.Trace(ctx, string(in.SessionID), query)
 	if err != nil {
 		return a, err
 	}

@@ -25,6 +25,18 @@ type Numbering struct {
 	Last uint64   `json:"last"`
 }
 
+// Saved numbers a bundle's records by their positions, as a file has no numbers of its own.
+func Saved(b api.Bundle) *Frozen {
+	upTo := func(count int) (n Numbering) {
+		for range count {
+			n.Last++
+			n.Each = append(n.Each, n.Last)
+		}
+		return n
+	}
+	return &Frozen{b, upTo(len(b.Requests)), upTo(len(b.Connections))}
+}
+
 // Sound reports whether one that was read back has a number for each record.
 func (f *Frozen) Sound() bool {
 	return len(f.RequestNumbering.Each) == len(f.Bundle.Requests) && len(f.ConnectionNumbering.Each) == len(f.Bundle.Connections)

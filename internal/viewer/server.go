@@ -50,13 +50,8 @@ func (s *Shelf) Handler() http.Handler {
 
 func (s *Shelf) withBundle(serve func(http.ResponseWriter, *http.Request, api.Bundle)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		read := s.byID[r.PathValue("id")]
-		if read == nil {
-			fail(w, http.StatusNotFound, api.SessionNotFound, "none of these bundles is of that session")
-			return
-		}
-		b, err := read()
-		if err != nil { // the file has changed since it was listed
+		b, err := s.Bundle(r.PathValue("id"))
+		if err != nil {
 			fail(w, http.StatusNotFound, api.SessionNotFound, err.Error())
 			return
 		}

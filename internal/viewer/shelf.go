@@ -1,7 +1,9 @@
 package viewer
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"sync"
 	"time"
 
@@ -15,6 +17,8 @@ import (
 type Shelf struct {
 	list listing
 	byID map[string]func() (api.Bundle, error)
+	// stocked holds the files of the last Restock, as they were then.
+	stocked map[string]fs.FileInfo
 
 	mu       sync.Mutex
 	lastPath string
@@ -62,6 +66,23 @@ func (s *Shelf) AddFile(path string) error {
 // Len is how many bundles it holds.
 func (s *Shelf) Len() int { return len(s.byID) }
 
+// Sessions returns the session of each bundle, under an ID that no other has.
+func (s *Shelf) Sessions() []api.Session {
+	sessions := make([]api.Session, len(s.list.Sessions))
+	for i, saved := range s.list.Sessions {
+		sessions[i] = saved.Session
+	}
+	return sessions
+}
+
+// Bundle returns that of a session, which must not be changed. It fails too if the file no longer holds one.
+func (s *Shelf) Bundle(id string) (api.Bundle, error) {
+	if read := s.byID[id]; read != nil {
+		return read()
+	}
+	return api.Bundle{}, errors.New("none of these bundles is of that session")
+}
+
 func (s *Shelf) shelve(b api.Bundle, path string, read func() (api.Bundle, error)) {
 	name := b.Session.ID
 	if !report.IsSessionID(name) { // it goes into paths
@@ -71,6 +92,9 @@ func (s *Shelf) shelve(b api.Bundle, path string, read func() (api.Bundle, error
 	session.ID = name
 	for n := 2; s.byID[session.ID] != nil; n++ {
 		session.ID = fmt.Sprintf("%s-%d", name, n)
+		if !report.IsSessionID(session.ID) {
+			session.ID = fmt.Sprintf("bundle-%d", n)
+		}
 	}
 	// since_request_id can have left out findings that the session still counts.
 	session.TopFinding, session.FindingCount = "", len(b.Explanation.Findings)
