@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -138,6 +139,12 @@ func parse(path string, content []byte) (entry, error) {
 	}
 }
 
+var (
+	// YAML's reader knows no lines. Its parser counts them from 0, and its scanner from 1.
+	yamlReaderFault = regexp.MustCompile(`control characters|Unicode character$|UTF-16|surrogate`)
+	yamlParserFault = regexp.MustCompile(`expected (key|node content|'[,-]'|<)|undefined tag handle`)
+)
+
 func syntaxError(path string, err error) error {
 	problem := strings.TrimPrefix(err.Error(), "yaml: ")
 	if strings.Contains(problem, "unknown anchor") { // the one message that quotes the input
@@ -146,11 +153,17 @@ func syntaxError(path string, err error) error {
 	if strings.Contains(problem, "UTF-8") {
 		return &Error{path, "it is not UTF-8 text: save it as UTF-8"}
 	}
-	where := path
-	if line, rest, ok := strings.Cut(problem, ": "); ok && strings.HasPrefix(line, "line ") {
-		where, problem = path+", "+line, rest
+	if !yamlReaderFault.MatchString(problem) {
+		line := 0 // YAML leaves out a line whose index is 0
+		if _, err := fmt.Sscanf(problem, "line %d:", &line); err == nil {
+			_, problem, _ = strings.Cut(problem, ": ")
+		}
+		if line == 0 || yamlParserFault.MatchString(problem) {
+			line++
+		}
+		path = Position{path, line}.String()
 	}
-	return &Error{where, "not valid YAML (" + problem + "): indent with spaces, and put a value that has punctuation in quotes"}
+	return &Error{path, "not valid YAML (" + problem + "): indent with spaces, and put a value that has punctuation in quotes"}
 }
 
 func readFile(path string) ([]byte, error) {
