@@ -64,6 +64,8 @@ func Serve(ctx context.Context, config Config, in io.ReadCloser, out io.Writer) 
 		Instructions: told,
 		// The zero capabilities promise no notifications, and no logging.
 		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}, Resources: &sdk.ResourceCapabilities{}},
+		// The SDK would say that a gateway may share evidence among its users.
+		SetCacheable: func(_ context.Context, _ sdk.Request, c *sdk.Cacheable) { c.CacheScope = "private" },
 	})
 	s.addSessionTools(protocol)
 	s.addBrowserTools(protocol)

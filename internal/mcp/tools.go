@@ -130,7 +130,11 @@ func add[In, Out any](s *server, protocol *sdk.Server, handle handler[In, Out], 
 		if err != nil {
 			return failed(err), nil
 		}
-		return a.result(&s.store), nil
+		result := a.result(&s.store)
+		if v := req.ProtocolVersion(); v == "2024-11-05" || v == "2025-03-26" {
+			result.Content = result.Content[:1] // these have no resource links, and the text has the URI
+		}
+		return result, nil
 	})
 }
 

@@ -33,8 +33,8 @@ func (t pacedTransport) Connect(ctx context.Context) (sdk.Connection, error) {
 		return nil, err
 	}
 	go func() { // Close does not wait for it: closing stdin need not end a read
-		feed.CloseWithError(passMessages(feed, t.in, func(code int64, why string) error {
-			return conn.Write(ctx, &jsonrpc.Response{Error: &jsonrpc.Error{Code: code, Message: why}})
+		feed.CloseWithError(passMessages(feed, t.in, func(id jsonrpc.ID, code int64, why string) error {
+			return conn.Write(ctx, &jsonrpc.Response{ID: id, Error: &jsonrpc.Error{Code: code, Message: why}})
 		}))
 	}()
 	c := &pacedConn{Connection: conn, in: t.in, room: semaphore.NewWeighted(maxOpenCalls), open: map[jsonrpc.ID]bool{}}

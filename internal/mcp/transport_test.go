@@ -11,6 +11,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"github.com/hoptrace/hoptrace/sidecar/api"
 )
 
@@ -32,7 +34,7 @@ func TestNoLineEndsTheConnection(t *testing.T) {
 	const (
 		ping, pong = `{"jsonrpc":"2.0","id":2,"method":"ping"}`, `{"jsonrpc":"2.0","id":2,"result":{}}`
 		notJSON    = `{"jsonrpc":"2.0","error":{"code":-32700,"message":"the line is not JSON`
-		notRPC     = `{"jsonrpc":"2.0","error":{"code":-32600,"message":"the line is not a JSON-RPC message`
+		notRPC     = `{"jsonrpc":"2.0","error":{"code":-32600,"message":"that is not a JSON-RPC message`
 		tooLong    = `{"jsonrpc":"2.0","error":{"code":-32600,"message":"a line must be under 256 KiB`
 	)
 	padded := func(size int) string { return strings.Repeat(" ", size-len(ping)) + ping }
@@ -47,10 +49,11 @@ func TestNoLineEndsTheConnection(t *testing.T) {
 		"cut short":      {ping[:20], notJSON},
 		"two on a line":  {ping + ping, notJSON},
 		"nested deeply":  {strings.Repeat("[", 100_000), notJSON},
-		"no version":     {`{"id":2,"method":"ping"}`, notRPC},
+		"no version":     {`{"id":2,"method":"ping"}`, strings.Replace(notRPC, `"error"`, `"id":2,"error"`, 1)},
 		"an object's ID": {`{"jsonrpc":"2.0","id":{},"method":"ping"}`, notRPC},
 		"null":           {"null", notRPC},
-		"a batch":        {"[" + ping + "]", notRPC},
+		"an empty batch": {"[]", notRPC},
+		"a batch in one": {"[[" + ping + "]]", notRPC},
 	} {
 		var out strings.Builder
 		piped := greeting + c.line + "\n" + `{"jsonrpc":"2.0","id":"next","method":"ping"} `
@@ -58,6 +61,46 @@ func TestNoLineEndsTheConnection(t *testing.T) {
 		if got := out.String(); err != nil || strings.Count(got, "\n") != 3 || !strings.Contains(got, c.want) || !strings.Contains(got, `"id":"next","result"`) {
 			t.Errorf("%s: the error is %v, and the answers are:\n%s", name, err, got)
 		}
+	}
+}
+
+// converse pipes lines in after the handshake of a version, and returns the output.
+func converse(t *testing.T, config Config, version, lines string) string {
+	t.Helper()
+	var out strings.Builder
+	must(t, Serve(t.Context(), config, io.NopCloser(strings.NewReader(strings.Replace(greeting, "2025-06-18", version, 1)+lines)), &out))
+	if !strings.Contains(out.String(), `"protocolVersion":"`+version) {
+		t.Fatalf("%s was not agreed: %s", version, &out)
+	}
+	return out.String()
+}
+
+func TestEachCallOfABatchIsAnswered(t *testing.T) {
+	got := converse(t, Config{}, "2025-03-26", `[{"jsonrpc":"2.0","id":2,"method":"ping"}, {"jsonrpc":"2.0","method":"notifications/roots/list_changed"},`+
+		` {"id":3}, {"jsonrpc":"2.0","id":4,"method":"ping"}]`)
+	for _, want := range []string{`"id":2,"result"`, `"id":3,"error"`, `"id":4,"result"`} {
+		if !strings.Contains(got, want) || strings.Count(got, "\n") != 4 {
+			t.Errorf("want %s in four lines, got:\n%s", want, got)
+		}
+	}
+}
+
+func TestOnlyAVersionWithResourceLinksGetsOne(t *testing.T) {
+	config := Config{Sidecar: sidecarOf(t, new(world)), Timeout: time.Minute}
+	for version, want := range map[string]bool{"2024-11-05": false, "2025-03-26": false, "2025-06-18": true, "2025-11-25": true} {
+		got := converse(t, config, version, `{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"hoptrace_debug_bundle","arguments":{"session_id":"job"}}}`)
+		if strings.Contains(got, `"resource_link"`) != want || !strings.Contains(got, uriPrefix) {
+			t.Errorf("%s got %s", version, got)
+		}
+	}
+}
+
+func TestNoCacheMayShareEvidence(t *testing.T) {
+	a := new(world).connect(t)
+	result, err := a.ReadResource(t.Context(), &sdk.ReadResourceParams{URI: a.call(bundleTool, job).Resource})
+	must(t, err)
+	if result.CacheScope != "private" || result.TTLMs != 0 {
+		t.Errorf("got %+v", result.Cacheable)
 	}
 }
 
