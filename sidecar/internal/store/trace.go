@@ -23,6 +23,7 @@ type Entry struct {
 	owner *owner // of a browser event, from which Operation is filled on reading
 }
 
+// Number is its ID.
 func (e Entry) Number() uint64 { return uint64(e.ID) }
 
 // trace is a ring of the latest events. When it is full, the oldest goes.
