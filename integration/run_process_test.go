@@ -5,6 +5,7 @@ package integration
 import (
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -33,19 +34,43 @@ func TestRunKeepsTheJobsFilesAndStatus(t *testing.T) {
 }
 
 func TestRunPassesSignalsOnAndEndsAsTheJobDid(t *testing.T) {
-	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP} {
-		cmd := exec.Command(binary, "run", "sh", "-c", "echo ready; exec sleep 60")
-		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // away from the terminal of whoever runs the tests
-		var stdout transcript
-		cmd.Stdout = &stdout
-		must(t, cmd.Start())
-		eventually(t, "the job runs", func() bool { return stdout.String() != "" })
-		must(t, cmd.Process.Signal(signal))
-		_ = cmd.Wait() // the status is checked below
-		if status := cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signal() != signal {
-			t.Errorf("after %v: %v", signal, cmd.ProcessState)
+	signals := []os.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP}
+	// Whoever runs the tests may ignore some, as nohup does. A child inherits that, unless they are handled.
+	handled := make(chan os.Signal, 1)
+	for _, s := range signals {
+		if signal.Ignored(s) {
+			signal.Notify(handled, s)
 		}
 	}
+	defer signal.Stop(handled)
+	for _, s := range signals {
+		if ended := signalJob(t, exec.Command(binary, "run", "sh", "-c", waitingJob), s); ended != s {
+			t.Errorf("after %v, run ended by %v", s, ended)
+		}
+	}
+}
+
+func TestUnderNohupAHangupEndsNeitherRunNorItsJob(t *testing.T) {
+	cmd := exec.Command("nohup", binary, "run", "sh", "-c", "kill -HUP $$; "+waitingJob)
+	if ended := signalJob(t, cmd, syscall.SIGHUP, syscall.SIGTERM); ended != syscall.SIGTERM {
+		t.Errorf("run ended by %v", ended)
+	}
+}
+
+const waitingJob = "echo ready; exec sleep 60"
+
+// signalJob starts cmd, sends it signals once it has printed something, and returns the one that ended it.
+func signalJob(t *testing.T, cmd *exec.Cmd, signals ...os.Signal) os.Signal {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // away from the terminal of whoever runs the tests
+	var stdout transcript
+	cmd.Stdout = &stdout
+	must(t, cmd.Start())
+	eventually(t, "the job runs", func() bool { return stdout.String() != "" })
+	for _, s := range signals {
+		must(t, cmd.Process.Signal(s))
+	}
+	_ = cmd.Wait() // the status is the result
+	return cmd.ProcessState.Sys().(syscall.WaitStatus).Signal()
 }
 
 func TestRunGivesAnyOtherSignalAsAStatus(t *testing.T) {
