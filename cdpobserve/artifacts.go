@@ -33,16 +33,22 @@ type Artifacts struct {
 	PNG []byte
 }
 
+// An ArtifactRequest says what to read, and of which tab.
+type ArtifactRequest struct {
+	// TargetID is empty for the watch's tab that navigated last.
+	TargetID         string
+	HTML, Screenshot bool
+}
+
 // Artifacts reads the HTML and a screenshot of a tab, and changes nothing in it.
-// An empty targetID means the watch's tab that navigated last.
 //
 // The document must be of an allowed origin, or the error wraps ErrNotAllowed. An
 // error page counts as the origin that it stands for. If one of the two fails,
 // the other comes back beside the error. If the document changes, neither does.
-func (w *Watch) Artifacts(ctx context.Context, targetID string, html, screenshot bool) (Artifacts, error) {
+func (w *Watch) Artifacts(ctx context.Context, req ArtifactRequest) (Artifacts, error) {
 	var v view
 	var err error
-	w.observer.locked(func() { v, err = w.view(targetID) })
+	w.observer.locked(func() { v, err = w.view(req.TargetID) })
 	if err != nil {
 		return Artifacts{}, err
 	}
@@ -50,13 +56,13 @@ func (w *Watch) Artifacts(ctx context.Context, targetID string, html, screenshot
 	got := bare
 	var htmlErr, pngErr error
 	var reads sync.WaitGroup
-	if html {
+	if req.HTML {
 		reads.Go(func() {
 			got.HTML, htmlErr = v.redactedHTML(ctx, w.redactor)
 			got.HasHTML = htmlErr == nil
 		})
 	}
-	if screenshot {
+	if req.Screenshot {
 		reads.Go(func() { got.PNG, pngErr = v.screenshot(ctx) })
 	}
 	reads.Wait()

@@ -22,7 +22,7 @@ func TestArtifacts(t *testing.T) {
 	must(t, s.tab.Type(s.ctx, "#note", "typed-secret"))
 	s.sync()
 
-	got, err := s.watch.Artifacts(s.ctx, "", true, true)
+	got, err := s.watch.Artifacts(s.ctx, ArtifactRequest{HTML: true, Screenshot: true})
 	must(t, err)
 	equal(t, "document", got.URL.String(), s.site+"/form")
 	equal(t, "sequence", got.DocumentSequence, 1)
@@ -35,14 +35,14 @@ func TestArtifacts(t *testing.T) {
 	s.provider.SetHost(hostOf(s.partner), lab.Behavior{Mode: lab.Refuse})
 	_ = s.tab.Navigate(s.ctx, s.partner) // fails, as staged
 	s.sync()
-	got, err = s.watch.Artifacts(s.ctx, s.tab.TargetID, true, false)
+	got, err = s.watch.Artifacts(s.ctx, ArtifactRequest{TargetID: s.tab.TargetID, HTML: true})
 	must(t, err)
 	equal(t, "the error page is read", strings.Contains(got.HTML.String(), "ERR_TUNNEL_CONNECTION_FAILED") && got.PNG == nil, true)
 
 	s.visit(s.stranger)
 	s.sync()
 	for id, want := range map[string]error{s.tab.TargetID: ErrNotAllowed, "NO-SUCH-TAB": ErrTargetNotFound} {
-		if got, err = s.watch.Artifacts(s.ctx, id, true, true); !errors.Is(err, want) || got.HasHTML || got.PNG != nil || !got.URL.IsZero() {
+		if got, err = s.watch.Artifacts(s.ctx, ArtifactRequest{TargetID: id, HTML: true, Screenshot: true}); !errors.Is(err, want) || got.HasHTML || got.PNG != nil || !got.URL.IsZero() {
 			t.Errorf("Artifacts = %+v, %v, want nothing and %v", got, err, want)
 		}
 	}
@@ -83,30 +83,30 @@ func TestPlantedSecretsReachNoEvent(t *testing.T) {
 func TestArtifactsOfAChangingOrFailingTab(t *testing.T) {
 	s := newScript(t)
 	s.Answer("Page.captureScreenshot", `{"data":"`+strings.Repeat("AAAA", 8<<20/3+1)+`"}`)
-	got, err := s.watch.Artifacts(s.ctx, "TAB", true, true)
+	got, err := s.watch.Artifacts(s.ctx, ArtifactRequest{TargetID: "TAB", HTML: true, Screenshot: true})
 	if err == nil || !strings.Contains(err.Error(), "over 8 MiB") || got.PNG != nil || !strings.Contains(got.HTML.String(), "Shop") {
 		t.Errorf("with too large a screenshot: HTML %q, error %v", got.HTML, err)
 	}
 
 	s.Answer("DOM.getOuterHTML", `{"outerHTML":"`+strings.Repeat("x", maxMarkupBytes+1)+`"}`)
-	if got, err = s.watch.Artifacts(s.ctx, "TAB", true, false); err == nil || got.HasHTML {
+	if got, err = s.watch.Artifacts(s.ctx, ArtifactRequest{TargetID: "TAB", HTML: true}); err == nil || got.HasHTML {
 		t.Errorf("with too large a document: %v", err)
 	}
 
 	s.Answer("DOM.getOuterHTML", `{"outerHTML":"`+strings.Repeat("<p>"+strings.Repeat("word ", 200), 2200)+`"}`)
-	got, err = s.watch.Artifacts(s.ctx, "TAB", true, false)
+	got, err = s.watch.Artifacts(s.ctx, ArtifactRequest{TargetID: "TAB", HTML: true})
 	if size := len(got.HTML.String()); err != nil || !got.HTML.Truncated() || size > 2<<20 || size < 2<<20-100 {
 		t.Errorf("with a long document: %d bytes, error %v", size, err)
 	}
 
 	s.Answer("Page.captureScreenshot", `{"data":"AAAA"}`)
 	s.Answer("Page.getNavigationHistory", `{"currentIndex":0,"entries":[{"url":"https://bank.test/"}]}`)
-	if got, err = s.watch.Artifacts(s.ctx, "TAB", false, true); !errors.Is(err, ErrDocumentChanged) || got.PNG != nil {
+	if got, err = s.watch.Artifacts(s.ctx, ArtifactRequest{TargetID: "TAB", Screenshot: true}); !errors.Is(err, ErrDocumentChanged) || got.PNG != nil {
 		t.Errorf("with the browser ahead of its renderer: PNG %v, error %v", got.PNG, err)
 	}
 
 	s.Answer("DOM.getDocument", `{"root":{"backendNodeId":1,"documentURL":"https://bank.test/"}}`)
-	if got, err = s.watch.Artifacts(s.ctx, "TAB", true, false); !errors.Is(err, ErrDocumentChanged) || got.HasHTML {
+	if got, err = s.watch.Artifacts(s.ctx, ArtifactRequest{TargetID: "TAB", HTML: true}); !errors.Is(err, ErrDocumentChanged) || got.HasHTML {
 		t.Errorf("with the renderer ahead of its news: %d bytes of HTML, error %v", len(got.HTML.String()), err)
 	}
 
@@ -115,7 +115,7 @@ func TestArtifactsOfAChangingOrFailingTab(t *testing.T) {
 		s.Emit("S-TAB", "Page.frameNavigated", `{"frame":{"id":"TAB","loaderId":"BANK","url":"https://bank.test/"}}`)
 		s.Reply(c, `{"outerHTML":"<p>Balance"}`)
 	})
-	if got, err = s.watch.Artifacts(s.ctx, "TAB", true, false); !errors.Is(err, ErrDocumentChanged) || got.HTML.String() != "" {
+	if got, err = s.watch.Artifacts(s.ctx, ArtifactRequest{TargetID: "TAB", HTML: true}); !errors.Is(err, ErrDocumentChanged) || got.HTML.String() != "" {
 		t.Errorf("with a navigation in between: HTML %q, error %v", got.HTML, err)
 	}
 }

@@ -18,7 +18,7 @@ func TestOnlyPassiveCommandsAreSent(t *testing.T) {
 	s.watch.SetCapture(s.ctx, CapturePolicy{Enabled: true})
 	s.ask("a")
 	s.respond("a", false)
-	_, err := s.watch.Artifacts(s.ctx, "TAB", true, true)
+	_, err := s.watch.Artifacts(s.ctx, ArtifactRequest{TargetID: "TAB", HTML: true, Screenshot: true})
 	must(t, err)
 	s.sync()
 	s.stop()

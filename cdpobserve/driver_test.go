@@ -69,7 +69,7 @@ func TestDriverKeepsItsEmulationAndItsBodies(t *testing.T) {
 	must(t, err)
 	equal(t, "the driver's body", string(body.Body), "answer")
 
-	got, err := s.watch.Artifacts(s.ctx, "", false, true)
+	got, err := s.watch.Artifacts(s.ctx, ArtifactRequest{Screenshot: true})
 	must(t, err)
 	_, err = png.DecodeConfig(bytes.NewReader(got.PNG))
 	must(t, err)

@@ -108,7 +108,7 @@ func TestStuckTabsHoldUpNothing(t *testing.T) {
 	s.sync()
 	ctx, cancel := context.WithTimeout(s.ctx, 100*time.Millisecond)
 	defer cancel()
-	if got, err := s.watch.Artifacts(ctx, tabs[0].TargetID, true, false); err == nil || got.HasHTML {
+	if got, err := s.watch.Artifacts(ctx, ArtifactRequest{TargetID: tabs[0].TargetID, HTML: true}); err == nil || got.HasHTML {
 		t.Errorf("artifacts of a tab with a dialog = %+v, %v", got, err)
 	}
 }

@@ -74,7 +74,7 @@ func (l liveReading) read(ctx context.Context, o api.BundleOptions) (*api.PageAr
 	}
 	ctx, cancel := context.WithTimeout(ctx, artifactDeadline)
 	defer cancel()
-	got, err := l.watch.Artifacts(ctx, l.page, o.IncludeHTML, o.IncludeScreenshot)
+	got, err := l.watch.Artifacts(ctx, cdpobserve.ArtifactRequest{TargetID: l.page, HTML: o.IncludeHTML, Screenshot: o.IncludeScreenshot})
 	var problem *api.ArtifactError
 	if err != nil {
 		problem = &api.ArtifactError{Reason: artifactReason(err), Message: l.redactor.Error(err).String()}
