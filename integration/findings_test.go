@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"net"
@@ -102,7 +103,29 @@ func TestEachStagedFailureGivesExactlyItsKinds(t *testing.T) {
 			}
 			everything := live + r.Output(t, "export", file, "--format", "har") + r.Output(t, "export", w.ID, "--format", "ticket") + readFile(t, file)
 			assertLacks(t, "the evidence", everything, shop.Secrets()...)
+			var bundle any
+			must(t, json.Unmarshal([]byte(readFile(t, file)), &bundle))
+			assertNullsHaveReasons(t, "bundle", bundle)
 		})
+	}
+}
+
+// assertNullsHaveReasons passes over an event's own IDs, which are no facts.
+func assertNullsHaveReasons(t *testing.T, path string, v any) {
+	t.Helper()
+	switch v := v.(type) {
+	case []any:
+		for _, item := range v {
+			assertNullsHaveReasons(t, path+"[]", item)
+		}
+	case map[string]any:
+		reasons, _ := v["unknown"].(map[string]any)
+		for name, field := range v {
+			if why, _ := reasons[name].(string); field == nil && why == "" && v["observation_scope"] == nil {
+				t.Errorf("%s.%s is null without a reason", path, name)
+			}
+			assertNullsHaveReasons(t, path+"."+name, field)
+		}
 	}
 }
 

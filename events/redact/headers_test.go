@@ -65,6 +65,13 @@ func TestOverlongHeaderIsOmittedWhole(t *testing.T) {
 	}
 }
 
+func TestHeaderThatRedactionMakesOverlongIsOmitted(t *testing.T) {
+	got := newRedactor().Headers(http.Header{"Via": {strings.Repeat("password=a ", 150)}})
+	if want := map[string]string{"via": "value_too_long"}; !maps.Equal(got.Omitted(), want) {
+		t.Errorf("omitted %q, want %q", got.Omitted(), want)
+	}
+}
+
 func TestHeaderFloodIsBounded(t *testing.T) {
 	h := http.Header{"X-Squid-Error": {"ERR_DNS_FAIL 0"}}
 	for i := range 1000 {
