@@ -85,7 +85,7 @@ hoptrace exits as the job did.`,
 			} else if err != nil {
 				return err
 			}
-			printResult(p, result, r.out)
+			printResult(p, result, r.out, !r.capture)
 			result.Exit.Repeat()
 			return nil
 		},

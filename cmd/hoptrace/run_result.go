@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/hoptrace/hoptrace/internal/launch"
@@ -28,7 +29,7 @@ func printStartError(p *printer, command string, failed *launch.StartError) {
 }
 
 // printResult explains a job that failed, or findings that could not be saved. Any other job gets one line.
-func printResult(p *printer, r launch.Result, out string) {
+func printResult(p *printer, r launch.Result, out string, mayCapture bool) {
 	if r.Failed == 0 || r.Exit.Status == 0 && r.Saved > 0 {
 		if line := quietLine(r, out); line != "" {
 			p.line("%s", dim("hoptrace: "+line))
@@ -48,9 +49,17 @@ func printResult(p *printer, r launch.Result, out string) {
 			p.line("%s hoptrace view %s", dim("To see its timeline:"), shellWord(f.Path))
 		}
 	}
+	if mayCapture && slices.ContainsFunc(r.Failures, isUnexplained) {
+		p.line("%s run again with --capture", dim("To catch a 200 whose body says no:"))
+	}
 	if more := r.Failed - len(r.Failures); more > 0 && r.Saved > 0 {
 		p.line("\nAnd %s more. To count them all by kind: hoptrace explain %s", more, out)
 	}
+}
+
+// isUnexplained reports whether a call of the driver failed, and nothing else was seen.
+func isUnexplained(f launch.Failure) bool {
+	return len(f.Explanation.Findings) > 0 && f.Explanation.Findings[0].Kind == "operation_failed"
 }
 
 func quietLine(r launch.Result, out string) (line string) {

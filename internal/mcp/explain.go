@@ -14,6 +14,10 @@ const (
 	findingCursor = "finding_"
 	// maxRequestSteps bounds the requests that one explanation proposes to read.
 	maxRequestSteps = 3
+	// leadUp is how many events before an unexplained failure are proposed.
+	leadUp = 30
+
+	toCaptureWhy = "A refusal inside a 200 shows only in a captured body. Enable this, then reproduce."
 )
 
 type explainInput struct {
@@ -81,7 +85,9 @@ func (s *server) likeliestSession(ctx context.Context) (sessionID, []step, error
 		return "", nil, s.Saved.none()
 	}
 	id, steps, err := likeliest(list.Sessions)
-	steps = append(steps, s.Saved.leftOut()...)
+	if s.Saved != nil {
+		steps = append(append(steps, mayBeOld), s.Saved.leftOut()...)
+	}
 	if len(list.SilentNodes)+len(list.Gaps) > 0 {
 		steps = append(steps, step{Why: "Part of the fleet did not answer, and the job's session may be there. See which.", Tool: sessionsTool})
 	}
@@ -107,7 +113,7 @@ func likeliest(sessions []api.Session) (sessionID, []step, error) {
 func (s *server) leads(session sessionID, findings []api.Finding) []step {
 	if len(findings) == 0 {
 		return append([]step{{Why: "See where the job is now, and whether a browser is watched.", Tool: stateTool, Arguments: stateInput{session}}},
-			s.toBodies(session, "A refusal inside a 200 shows only in a captured body. Enable this, then reproduce.")...)
+			s.toBodies(session, toCaptureWhy)...)
 	}
 	var steps []step
 	var proposed []string
@@ -122,11 +128,18 @@ func (s *server) leads(session sessionID, findings []api.Finding) []step {
 			steps = append(steps, step{Why: "The request behind " + f.Kind + ".", Tool: requestTool, Arguments: requestInput{SessionID: session, NetworkRequestID: id}})
 		}
 	}
+	why, earlier := "What happened from the first finding on.", 0
+	if findings[0].Kind == "operation_failed" { // nothing else was seen, and its evidence begins at its end
+		why, earlier = "What led up to the failure.", leadUp
+		steps = append(steps, step{Why: "The calls that the page made.", Tool: requestTool,
+			Arguments: requestInput{SessionID: session, RequestQuery: api.RequestQuery{ResourceType: "xhr"}}})
+		steps = append(steps, s.toBodies(session, toCaptureWhy)...)
+	}
 	trace := traceInput{SessionID: session, Brief: true}
 	if cited := findings[0].Evidence.EventIDs; len(cited) > 0 {
-		trace.After = cursorBefore(cited[0])
+		trace.After = cursorBefore(cited[0], earlier)
 	}
 	return append(steps,
-		step{Why: "What happened from the first finding on.", Tool: traceTool, Arguments: trace},
+		step{Why: why, Tool: traceTool, Arguments: trace},
 		step{Why: "All the evidence in one file, to share.", Tool: bundleTool, Arguments: bundleInput{SessionID: session}})
 }

@@ -79,6 +79,9 @@ func classify(err error) api.Error {
 		failure = api.Error{ID: sidecarTimeout, Message: "the sidecar gave no answer in time", Retryable: true}
 	}
 	failure.Message = prefix(failure.Message, maxMessageBytes)
+	if failure.Details == nil { // as in the API
+		failure.Details = map[string]any{}
+	}
 	return failure
 }
 

@@ -27,7 +27,8 @@ type Saved struct {
 
 var (
 	toRun       = step{Why: "Run the job with `hoptrace run`, which saves a bundle if it has a finding, or always with --keep always. Its --out must be the folder that --bundles of `hoptrace mcp` names."}
-	toCapturing = step{Why: "To see a response's body, run the job again with `hoptrace run --capture --keep always`."}
+	mayBeOld    = step{Why: "A run with no finding saves no bundle, so this one may be of an earlier run. Check its times."}
+	toCapturing = step{Why: "A refusal inside a 200 shows only in a captured body. If this run kept none, run the job again with `hoptrace run --capture --keep always`."}
 )
 
 func needsLiveSession(what string, next step) error {

@@ -120,7 +120,7 @@ func TestWhatASavedBundleCannotAnswer(t *testing.T) {
 		{explainTool, object{"session_id": "other"}, api.SessionNotFound, sessionsTool},
 		{explainTool, object{"session_id": filepath.Join(f.dir, "other")}, api.InvalidRequest, "is not an ID"},
 	} {
-		if h := f.try(c.tool, c.arguments); h.Error == nil || h.Error.ID != c.id || !strings.Contains(h.text, c.says) {
+		if h := f.try(c.tool, c.arguments); h.Error == nil || h.Error.ID != c.id || h.Error.Details == nil || !strings.Contains(h.text, c.says) {
 			t.Errorf("%s %v: %.300s", c.tool, c.arguments, h.text)
 		}
 	}
@@ -135,4 +135,16 @@ func TestABundlesOwnWordsStayOutOfTheSteps(t *testing.T) {
 	if h := f.call(explainTool, nil); len(h.Next) == 0 || strings.Contains(string(encode(h.Next)), order) {
 		t.Errorf("the steps are %+v", h.Next)
 	}
+}
+
+func TestAnUnexplainedFailureLeadsToWhatCameBefore(t *testing.T) {
+	f, b := connectToFolder(t), savedBundle("job", "operation_failed")
+	b.Explanation.Findings[0].Evidence = api.Evidence{EventIDs: []string{"event_100"}}
+	f.save("job.json", encode(b))
+	next := f.call(explainTool, nil).Next
+	same(t, "the steps", each(next, func(s step) any { return []any{s.Tool, s.Arguments} }), [][]any{
+		{requestTool, object{"session_id": "job", "resource_type": "xhr"}}, {"", nil},
+		{traceTool, object{"session_id": "job", "after": "event_69", "brief": true}}, {bundleTool, job}, {"", nil},
+	})
+	same(t, "the advice", []step{next[1], next[4]}, []step{toCapturing, mayBeOld})
 }

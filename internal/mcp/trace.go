@@ -52,11 +52,11 @@ func (s *server) trace(ctx context.Context, in traceInput) (a answer[tracePage],
 	}), nil
 }
 
-// cursorBefore returns the cursor from which a page begins with this event. Events count from 1.
-func cursorBefore(eventID string) string {
+// cursorBefore returns the cursor from which a page begins with this event, or so many earlier. Events count from 1.
+func cursorBefore(eventID string, earlier int) string {
 	const eventCursor = "event_"
-	if n, _ := strconv.Atoi(strings.TrimPrefix(eventID, eventCursor)); n > 1 {
-		return eventCursor + strconv.Itoa(n-1)
+	if n, _ := strconv.Atoi(strings.TrimPrefix(eventID, eventCursor)); n > earlier+1 {
+		return eventCursor + strconv.Itoa(n-earlier-1)
 	}
 	return ""
 }
