@@ -40,22 +40,22 @@ func TestIdleConnectionsMakeWayAndCallsDoNot(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := startSmall(t, Config{Backend: &fake{}})
-			call, first := s.beginCall(), s.dial(sent)
-			for range 12 {
-				if conn := s.dial(sent); name == "kept alive" {
-					readReply(t, conn)
-				}
+			const idle = 12
+			call, ended := s.beginCall(), make(chan error, idle)
+			for range idle {
+				conn := s.dial(sent)
+				go func() {
+					_, err := io.ReadAll(conn)
+					ended <- err
+				}()
 			}
 			if got := readReply(t, s.dial(get("/healthz"))); got != "200 ok\n" {
 				t.Errorf("the probe got %s", got)
 			}
-			s.api.connections.mu.Lock()
-			if open := len(s.api.connections.open); open > 4 {
-				t.Errorf("%d connections are open", open)
-			}
-			s.api.connections.mu.Unlock()
-			if _, err := io.ReadAll(first); errors.Is(err, os.ErrDeadlineExceeded) {
-				t.Error("the longest idle connection is still open")
+			for n := range idle - 2 { // the call and the probe have the other two places
+				if errors.Is(<-ended, os.ErrDeadlineExceeded) {
+					t.Fatalf("only %d idle connections were closed", n)
+				}
 			}
 			must(io.WriteString(call, "{}"))
 			if got := readReply(t, call); !strings.HasPrefix(got, "200 ") {
@@ -85,7 +85,7 @@ func TestACallPastTheLimitIsRefusedButNoProbe(t *testing.T) {
 	}
 }
 
-func TestABurstHasTimeToSendItsCalls(t *testing.T) {
+func TestTheLongestIdleGoesOnceItHadTimeForACall(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := defaultLimits
 		l.connections, l.calls = 2, 1
@@ -99,9 +99,15 @@ func TestABurstHasTimeToSendItsCalls(t *testing.T) {
 		time.Sleep(l.firstCall / 4)
 		quick := accept()
 		time.AfterFunc(l.firstCall/4, func() { cs.track(quick, http.StateClosed) })
-		accept()
+		later := accept()
 		if err := slow.SetDeadline(time.Time{}); err != nil {
 			t.Errorf("a connection whose call was not yet read: %v", err)
+		}
+		time.Sleep(l.firstCall)
+		cs.track(slow, http.StateIdle)
+		accept()
+		if slow.SetDeadline(time.Time{}) != nil || later.SetDeadline(time.Time{}) == nil {
+			t.Error("the one that was closed is not the longest idle")
 		}
 	})
 }
