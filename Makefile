@@ -20,6 +20,9 @@ GOLANGCI_LINT ?= $(PINNED_LINTER)
 PINNED_AIOQUIC := $(CURDIR)/.tools/aioquic
 AIOQUIC_PYTHON ?= $(PINNED_AIOQUIC)/bin/python
 
+# From Go 1.27, the TLS port has no HTTP/2 without this. proxy/http2_off.go says why.
+export GOFLAGS := $(shell $(GO) env GOFLAGS) -tags=http2legacy
+
 # Debian keeps squid in /usr/sbin, which is not on a user's PATH.
 export PATH := $(PATH):/usr/sbin
 

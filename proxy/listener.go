@@ -23,11 +23,16 @@ func (r *Route) Serve(ctx context.Context, ln net.Listener) error {
 }
 
 // ServeTLS is like [Route.Serve] for an https:// proxy port, which speaks HTTP/1.1 and HTTP/2.
+// From Go 1.27, HTTP/2 needs the build tag http2legacy.
 func (r *Route) ServeTLS(ctx context.Context, ln net.Listener, cert tls.Certificate) error {
 	config := &tls.Config{
 		Certificates: []tls.Certificate{cert},
 		MinVersion:   tls.VersionTLS12,
 		NextProtos:   []string{http2.NextProtoTLS, "http/1.1"},
+	}
+	if !offersHTTP2 {
+		config.NextProtos = config.NextProtos[1:]
+		r.proxy.config.Logger.Warn("the TLS port speaks HTTP/1.1 alone: for HTTP/2, build with make or with -tags http2legacy")
 	}
 	return r.serveTCP(ctx, ln, events.TransportTLS, func(c *connection, conn net.Conn) {
 		serveTLS(c, tls.Server(conn, config))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"net"
+	"slices"
 	"testing"
 
 	"github.com/quic-go/quic-go"
@@ -13,7 +14,10 @@ import (
 )
 
 // onTLSPort returns a bench that serves TLS, and a client that speaks the protocol to it.
-func onTLSPort(t *testing.T, s setup, protocol string) (*bench, *wire) {
+func onTLSPort(t *testing.T, s setup, protocols ...string) (*bench, *wire) {
+	if !offersHTTP2 && !slices.Contains(protocols, "http/1.1") {
+		t.Fatal("HTTP/2 needs -tags http2legacy, which make test gives")
+	}
 	ca := labtest.New(t).CA
 	cert, err := ca.Certificate("proxy.test")
 	if err != nil {
@@ -21,7 +25,16 @@ func onTLSPort(t *testing.T, s setup, protocol string) (*bench, *wire) {
 	}
 	s.serve = func(r *Route, ctx context.Context, ln net.Listener) error { return r.ServeTLS(ctx, ln, *cert) }
 	b := newBench(t, s)
-	return b, newWire(t, tls.Client(b.dial().Conn, &tls.Config{ServerName: "proxy.test", RootCAs: ca.CertPool(), NextProtos: []string{protocol}}))
+	return b, newWire(t, tls.Client(b.dial().Conn, &tls.Config{ServerName: "proxy.test", RootCAs: ca.CertPool(), NextProtos: protocols}))
+}
+
+func TestABrowserGetsHTTP2OnlyFromABuildThatCanServeIt(t *testing.T) {
+	_, client := onTLSPort(t, setup{}, "h2", "http/1.1")
+	conn := client.Conn.(*tls.Conn)
+	if err := conn.Handshake(); err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "HTTP/2", conn.ConnectionState().NegotiatedProtocol == "h2", offersHTTP2)
 }
 
 func TestTLSOnBothLegsPassesAHalfClose(t *testing.T) {
