@@ -106,6 +106,8 @@ func TestResponsesPassAsTheyCame(t *testing.T) {
 		"status 999":            {"GET", "HTTP/1.1 999 Denied\r\nContent-Length: 0\r\n\r\n", ""},
 		"sloppy":                {"GET", "HTTP/1.0 200\nA : b\n\tc\nno colon\nContent-Length: 0\n\n", "HTTP/1.1 200 \r\nA: b c\r\nContent-Length: 0\r\n\r\n"},
 		"identity is no coding": {"GET", "HTTP/1.1 200 OK\r\nTransfer-Encoding: identity\r\nContent-Length: 1\r\n\r\nx", "HTTP/1.1 200 OK\r\nContent-Length: 1\r\n\r\nx"},
+		"a length said twice":   {"GET", "HTTP/1.1 200 OK\r\nContent-Length: 1, 1\r\n\r\nx", ""},
+		"a one-hop trailer":     {"GET", "HTTP/1.1 200 OK\r\nConnection: a\r\n" + chunked + "\r\n\r\n0\r\na: 1\r\n\r\n", "HTTP/1.1 200 OK\r\n" + chunked + "\r\n\r\n0\r\na: 1\r\n\r\n"},
 		"two framings":          {"GET", "HTTP/1.1 200 OK\r\nContent-Length: 1\r\n" + chunked + "\r\n\r\n0\r\n\r\n", "HTTP/1.1 200 OK\r\n" + chunked + "\r\n\r\n0\r\n\r\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
