@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -126,7 +124,7 @@ func parse(path string, content []byte) (entry, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return entry{}, syntaxError(path, err)
+			return entry{}, syntaxError(path, content, err)
 		}
 		next := entry{Node: document.Content[0], where: Position{path, document.Content[0].Line}}
 		switch {
@@ -137,33 +135,6 @@ func parse(path string, content []byte) (entry, error) {
 			return entry{}, next.fault(`a second YAML document begins here: remove the "---" above it`)
 		}
 	}
-}
-
-var (
-	// YAML's reader knows no lines. Its parser counts them from 0, and its scanner from 1.
-	yamlReaderFault = regexp.MustCompile(`control characters|Unicode character$|UTF-16|surrogate`)
-	yamlParserFault = regexp.MustCompile(`expected (key|node content|'[,-]'|<)|undefined tag handle`)
-)
-
-func syntaxError(path string, err error) error {
-	problem := strings.TrimPrefix(err.Error(), "yaml: ")
-	if strings.Contains(problem, "unknown anchor") { // the one message that quotes the input
-		return &Error{path, `a value begins with "*", which YAML takes for a reference: put the value in quotes`}
-	}
-	if strings.Contains(problem, "UTF-8") {
-		return &Error{path, "it is not UTF-8 text: save it as UTF-8"}
-	}
-	if !yamlReaderFault.MatchString(problem) {
-		line := 0 // YAML leaves out a line whose index is 0
-		if _, err := fmt.Sscanf(problem, "line %d:", &line); err == nil {
-			_, problem, _ = strings.Cut(problem, ": ")
-		}
-		if line == 0 || yamlParserFault.MatchString(problem) {
-			line++
-		}
-		path = Position{path, line}.String()
-	}
-	return &Error{path, "not valid YAML (" + problem + "): indent with spaces, and put a value that has punctuation in quotes"}
 }
 
 func readFile(path string) ([]byte, error) {

@@ -1,0 +1,57 @@
+package config
+
+import (
+	"errors"
+	"io"
+	"regexp"
+	"sort"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+var yamlPreamble = regexp.MustCompile(`^yaml: (line \d+: )?`)
+
+// syntaxError words YAML's refusal of content.
+func syntaxError(path string, content []byte, err error) error {
+	problem := yamlPreamble.ReplaceAllString(err.Error(), "")
+	if strings.Contains(problem, "UTF-8") {
+		return &Error{path, "it is not UTF-8 text: save it as UTF-8"}
+	}
+	where := path
+	if line, ok := faultyLine(content); ok {
+		where = Position{path, line}.String()
+	}
+	if strings.Contains(problem, "unknown anchor") { // the one message that quotes the input
+		return &Error{where, `a value begins with "*", which YAML takes for a reference: put the value in quotes`}
+	}
+	return &Error{where, "not valid YAML (" + problem + "): indent with spaces, and put a value that has punctuation in quotes"}
+}
+
+// faultyLine finds the first line after which the file can be cut, and still fail as it does whole.
+// The line in YAML's own message is often where the block around the fault begins.
+func faultyLine(content []byte) (line int, ok bool) {
+	content, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), content) // it replaces what it cannot decode
+	// For a block that begins on the first line, YAML's message would change with the place of the cut.
+	text := "\n" + strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimRight(string(content), "\r\n")) + "\n"
+	whole := yamlComplaint(text)
+	at := sort.Search(len(text), func(i int) bool {
+		return yamlComplaint(text[:i+strings.IndexByte(text[i:], '\n')+1]) == whole
+	})
+	return strings.Count(text[:at], "\n"), whole != ""
+}
+
+// yamlComplaint is empty for valid YAML.
+func yamlComplaint(text string) string {
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	for {
+		switch err := decoder.Decode(new(yaml.Node)); {
+		case errors.Is(err, io.EOF):
+			return ""
+		case err != nil:
+			return err.Error()
+		}
+	}
+}
