@@ -54,11 +54,11 @@ func (cs *connections) track(conn net.Conn, state http.ConnState) {
 func (cs *connections) makeRoom() {
 	cs.mu.Lock()
 	idlest, last := cs.surplus()
-	if wait := cs.limits.firstCall - time.Since(last.at); idlest != nil && last.state == http.StateNew && wait > 0 {
+	for idlest != nil && last.state == http.StateNew && time.Since(last.at) < cs.limits.firstCall {
 		cs.mu.Unlock()
-		time.Sleep(wait)
+		time.Sleep(time.Until(last.at.Add(cs.limits.firstCall)))
 		cs.mu.Lock()
-		idlest, _ = cs.surplus()
+		idlest, last = cs.surplus()
 	}
 	delete(cs.open, idlest)
 	cs.mu.Unlock()

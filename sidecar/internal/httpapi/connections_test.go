@@ -90,24 +90,42 @@ func TestTheLongestIdleGoesOnceItHadTimeForACall(t *testing.T) {
 		l := defaultLimits
 		l.connections, l.calls = 2, 1
 		cs := newServer(Config{Backend: &fake{}}, l).connections
-		accept := func() net.Conn {
-			conn, _ := net.Pipe()
-			cs.track(conn, http.StateNew)
-			return conn
-		}
-		slow := accept()
+		slow := accept(cs)
 		time.Sleep(l.firstCall / 4)
-		quick := accept()
+		quick := accept(cs)
 		time.AfterFunc(l.firstCall/4, func() { cs.track(quick, http.StateClosed) })
-		later := accept()
+		later := accept(cs)
 		if err := slow.SetDeadline(time.Time{}); err != nil {
 			t.Errorf("a connection whose call was not yet read: %v", err)
 		}
 		time.Sleep(l.firstCall)
 		cs.track(slow, http.StateIdle)
-		accept()
+		accept(cs)
 		if slow.SetDeadline(time.Time{}) != nil || later.SetDeadline(time.Time{}) == nil {
 			t.Error("the one that was closed is not the longest idle")
+		}
+	})
+}
+
+func accept(cs *connections) net.Conn {
+	conn, _ := net.Pipe()
+	cs.track(conn, http.StateNew)
+	return conn
+}
+
+func TestEachConnectionOfABurstGetsItsTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := defaultLimits
+		l.connections, l.calls = 2, 1
+		cs := newServer(Config{Backend: &fake{}}, l).connections
+		first := accept(cs)
+		time.Sleep(l.firstCall / 2)
+		second := accept(cs)
+		time.AfterFunc(l.firstCall/4, func() { cs.track(first, http.StateActive) })
+		time.AfterFunc(l.firstCall*3/4, func() { cs.track(second, http.StateActive) })
+		accept(cs)
+		if err := second.SetDeadline(time.Time{}); err != nil {
+			t.Errorf("a connection that sent its call in time: %v", err)
 		}
 	})
 }
