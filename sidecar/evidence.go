@@ -94,6 +94,12 @@ func (s *session) followObserver(event events.Event) {
 	}
 }
 
+// awaitsInVain reports whether an event tells of a try to reach a browser that has gone for good, as one of our own does.
+func (s *session) awaitsInVain(event events.Event) bool {
+	_, tried := event.(events.ObserverUnavailable)
+	return tried && s.reg.config.OwnsBrowsers && s.observer == observerDetached
+}
+
 func (s *session) dropEvidence(loss string) {
 	s.finalTally()
 	s.archiveIfDue()

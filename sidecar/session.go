@@ -110,7 +110,9 @@ func (s *session) locked(f func()) {
 	s.mu.Lock()
 	had := s.evidence != nil
 	for _, r := range s.queue.Take() {
-		s.record(r.At, r.Event)
+		if !s.awaitsInVain(r.Event) {
+			s.record(r.At, r.Event)
+		}
 	}
 	f()
 	newcomer := !had && s.evidence != nil && !s.transient

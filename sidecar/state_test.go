@@ -110,3 +110,12 @@ func TestHeadersThatWereNotSeenOrNotKeptAreNotTakenForNone(t *testing.T) {
 	reply := ok(f.Connections(f.ctx, b.ID, api.Paging{}))(t).Connections[0].Attempts[0].ProviderReply
 	equal(t, "a provider's", fmt.Sprint(reply.HeaderUnavailability), "map[via:value_too_long]")
 }
+
+func TestAnOwnedBrowserThatHasGoneIsNotAwaited(t *testing.T) {
+	for owned, want := range map[bool]int{false: 2, true: 1} {
+		f := start(t, Config{OwnsBrowsers: owned})
+		b := f.open(api.NewSession{})
+		b.tell(events.ObserverUnavailable{}, events.ObserverAttached{}, events.ObserverDetached{}, events.ObserverUnavailable{})
+		equal(t, fmt.Sprint("spells, with OwnsBrowsers ", owned), len(f.trace(b.ID, "observer.unavailable").Events), want)
+	}
+}
