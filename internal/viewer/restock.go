@@ -2,28 +2,39 @@ package viewer
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"slices"
+	"syscall"
 
 	"github.com/hoptrace/hoptrace/internal/report"
 )
 
+// A stockedFile is a file as the last Restock found it.
+type stockedFile struct {
+	// info is nil if the file could not be read, which may change while it stays the same.
+	info fs.FileInfo
+	// fault is why it was left out.
+	fault string
+}
+
+func (f stockedFile) sameAs(was stockedFile) bool {
+	return f.info != nil && was.info != nil &&
+		os.SameFile(f.info, was.info) && f.info.Size() == was.info.Size() && f.info.ModTime().Equal(was.info.ModTime())
+}
+
 // Restock makes the shelf hold these files and no others, and reads only those that are new or have
-// changed. It returns why it left out any of those. Nothing else may use the shelf meanwhile.
+// changed. It returns why it left any out, unless it has said so before. Nothing else may use the shelf meanwhile.
 func (s *Shelf) Restock(paths []string) (unreadable []error) {
 	before := s.stocked
-	s.stocked = map[string]fs.FileInfo{}
+	s.stocked = map[string]stockedFile{}
 	for _, path := range paths {
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() { // to open a pipe would block
-			s.stocked[path] = info
-		}
+		info, _ := os.Stat(path) // reading it tells what is wrong
+		s.stocked[path] = stockedFile{info, before[path].fault}
 	}
-	unchanged := func(path string) bool {
-		was, is := before[path], s.stocked[path]
-		return was != nil && is != nil && os.SameFile(was, is) && was.Size() == is.Size() && was.ModTime().Equal(is.ModTime())
-	}
+	unchanged := func(path string) bool { return s.stocked[path].sameAs(before[path]) }
 	if !unchanged(s.lastPath) {
 		s.lastPath = ""
 	}
@@ -35,11 +46,19 @@ func (s *Shelf) Restock(paths []string) (unreadable []error) {
 		return true
 	})
 	for _, path := range paths {
-		if s.stocked[path] != nil && !unchanged(path) {
-			if err := s.stock(path); err != nil {
+		if unchanged(path) {
+			continue
+		}
+		file := stockedFile{info: s.stocked[path].info}
+		if err := s.stock(path, file.info); err != nil {
+			if file.fault = err.Error(); file.fault != before[path].fault {
 				unreadable = append(unreadable, err)
 			}
+			if _, bySystem := errors.AsType[syscall.Errno](err); bySystem {
+				file.info = nil
+			}
 		}
+		s.stocked[path] = file
 	}
 	return unreadable
 }
@@ -47,7 +66,10 @@ func (s *Shelf) Restock(paths []string) (unreadable []error) {
 // Unreadable is how many files of the last [Shelf.Restock] are left out.
 func (s *Shelf) Unreadable() int { return len(s.stocked) - s.Len() }
 
-func (s *Shelf) stock(path string) error {
+func (s *Shelf) stock(path string, info fs.FileInfo) error {
+	if info != nil && !info.Mode().IsRegular() { // to open a pipe would block
+		return fmt.Errorf("%s: it is not a regular file", report.Escape(path))
+	}
 	b, err := s.read(path)
 	if err != nil {
 		return err

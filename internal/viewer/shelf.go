@@ -3,7 +3,6 @@ package viewer
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"sync"
 	"time"
 
@@ -18,7 +17,7 @@ type Shelf struct {
 	list listing
 	byID map[string]func() (api.Bundle, error)
 	// stocked holds the files of the last Restock, as they were then.
-	stocked map[string]fs.FileInfo
+	stocked map[string]stockedFile
 
 	mu       sync.Mutex
 	lastPath string
