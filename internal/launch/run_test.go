@@ -4,6 +4,8 @@ package launch
 
 import (
 	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -56,6 +58,28 @@ func TestABrowserThatCannotBeTracedStartsUnlessItNeedsTheUpstream(t *testing.T) 
 			t.Errorf("%+v: the plan is %+v, %v", c, p, err)
 		}
 		r.assertSaid(t, c.remark)
+	}
+}
+
+func TestWithNoShimLeftNodeStartsABrowserUnlessItNeedsTheUpstream(t *testing.T) {
+	const job = `console.log(child_process.spawn(process.argv[1], ['--remote-debugging-port=0']).on('error', () => {}).pid ? 'started' : 'refused')`
+	dir := t.TempDir()
+	browser := filepath.Join(dir, "chromium")
+	if err := os.WriteFile(browser, []byte("#!/bin/sh\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	for hasUpstream, want := range map[bool]string{false: "started\n", true: "refused\n"} {
+		w, err := newWorkspace(Config{Shim: []string{filepath.Join(dir, "gone")}, HasUpstream: hasUpstream})
+		if err != nil {
+			t.Fatal(err)
+		}
+		node := exec.CommandContext(t.Context(), "node", "-e", job, browser)
+		node.Env = w.environ(nil)
+		got, err := node.CombinedOutput()
+		w.close(false)
+		if err != nil || string(got) != want {
+			t.Errorf("with HasUpstream %v: %s, %v", hasUpstream, got, err)
+		}
 	}
 }
 

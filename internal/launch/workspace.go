@@ -65,7 +65,7 @@ func newWorkspace(c Config) (*workspace, error) {
 		upstream = withUpstream
 	}
 	w.shim = append(slices.Clone(c.Shim), w.path("shims"), upstream)
-	if err := errors.Join(os.Mkdir(w.path(), 0o700), w.writeStandIns(), w.writePreload(), w.open()); err != nil {
+	if err := errors.Join(os.Mkdir(w.path(), 0o700), w.writeStandIns(), w.writePreload(c.HasUpstream), w.open()); err != nil {
 		w.close(false)
 		return nil, fmt.Errorf("fill the temporary directory: %w", err)
 	}
@@ -110,7 +110,7 @@ func (w *workspace) inUse() bool {
 	})
 }
 
-func (w *workspace) writePreload() error {
+func (w *workspace) writePreload(hasUpstream bool) error {
 	files, err := fs.Glob(preload, "preload/*")
 	if err != nil {
 		return err
@@ -122,7 +122,9 @@ func (w *workspace) writePreload() error {
 			return err
 		}
 	}
-	settings, err := json.Marshal(map[string]any{"shim": w.shim, "browsers": w.browsers, "reports": w.path("reports"), "maxReportBytes": atomicWriteBytes})
+	settings, err := json.Marshal(map[string]any{
+		"shim": w.shim, "hasUpstream": hasUpstream, "browsers": w.browsers, "reports": w.path("reports"), "maxReportBytes": atomicWriteBytes,
+	})
 	if err != nil {
 		return err
 	}

@@ -46,7 +46,8 @@ function throughShim(launch) {
       send({ type: 'untraced', name: engine });
       return undefined;
     }
-    fs.accessSync(settings.shim[0], fs.constants.X_OK);
+    // hoptrace's own file may have been removed. Where the browser needs the upstream, the launch then fails.
+    if (!settings.hasUpstream && !isExecutable(settings.shim[0])) return undefined;
     const calls = watchCalls() ? 'calls' : 'no-calls';
     // The route is read from the real program, which may be a script that sets a proxy.
     const real = settings.browsers[browser] ?? browser;
