@@ -190,10 +190,9 @@ func TestPolicySelectsEachHop(t *testing.T) {
 func TestPolicyChanges(t *testing.T) {
 	s := newScene(t)
 	finishOld := s.stall("/old", "begun ", "hunter2secret")
-	finishLate := s.stall("/late", "", "asked before, answered after")
 	s.serve("/now", http.StatusOK, "now")
 	s.visit(s.site)
-	s.run(`window.late = fetch("/late").then(r => r.text())`)
+	finishLate := s.fetchHeld("/late", "asked before, answered after")
 	started(s.recorder, "/late")
 
 	s.capture(CapturePolicy{ID: 1})

@@ -213,16 +213,8 @@ func TestFramesWorkersAndPopupsAreCovered(t *testing.T) {
 
 func TestRequestsBegunBeforeTheWatchAreAccepted(t *testing.T) {
 	s := newUnwatchedScene(t)
-	asked := make(chan struct{})
-	finish := s.stall("/slow/", "", "late")
-	s.routes.HandleFunc("/slow", func(w http.ResponseWriter, r *http.Request) {
-		close(asked)
-		r.URL.Path = "/slow/"
-		s.routes.ServeHTTP(w, r)
-	})
 	s.visit(s.site)
-	s.run(`fetch("/slow").then(r => r.text())`)
-	<-asked
+	finish := s.fetchHeld("/slow", "late")
 	s.beginWatching()
 	finish()
 

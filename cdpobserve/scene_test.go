@@ -145,6 +145,26 @@ func (s *scene) stall(pattern, start, rest string, headers ...string) (finish fu
 	return finish
 }
 
+// fetchHeld has the page fetch a path, and returns once the site has the request. The renderer
+// reports a start before the browser's network service knows of it. finish sends the text.
+func (s *scene) fetchHeld(path, text string) (finish func()) {
+	s.t.Helper()
+	asked := make(chan struct{})
+	finish = s.stall(path+"/", "", text)
+	s.routes.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
+		close(asked)
+		r.URL.Path += "/"
+		s.routes.ServeHTTP(w, r)
+	})
+	s.run(`window.held = fetch(%q).then(r => r.text())`, path)
+	select {
+	case <-asked:
+	case <-s.ctx.Done():
+		s.t.Fatalf("the site was never asked for %s", path)
+	}
+	return finish
+}
+
 func (s *scene) visit(url string) {
 	s.t.Helper()
 	must(s.t, s.tab.Navigate(s.ctx, url))
