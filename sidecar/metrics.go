@@ -82,8 +82,11 @@ func newMetrics(reg *registry) *metrics {
 	return m
 }
 
+// maxScrapes bounds the scrapes under way, which the API's limit on calls leaves out.
+const maxScrapes = 16
+
 func (m *metrics) handler() http.Handler {
-	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes})
 }
 
 // recorded counts what one event cost a session: dropped is the growth of its drop count.

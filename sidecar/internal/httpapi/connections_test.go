@@ -66,13 +66,13 @@ func TestIdleConnectionsMakeWayAndCallsDoNot(t *testing.T) {
 }
 
 func TestACallPastTheLimitIsRefusedButNoProbe(t *testing.T) {
-	s := startSmall(t, Config{Backend: &fake{}})
+	s := startSmall(t, Config{Backend: &fake{}, Metrics: http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})})
 	first := s.beginCall()
 	s.beginCall()
 	if a := s.do("GET /v1/sessions", ""); a.status != http.StatusTooManyRequests || a.errorID() != api.LimitReached || !a.Error.Retryable {
 		t.Errorf("a third call got %d %s", a.status, a.body)
 	}
-	for _, probe := range []string{"GET /healthz", "GET /readyz"} {
+	for _, probe := range []string{"GET /healthz", "GET /readyz", "GET /metrics"} {
 		if a := s.do(probe, ""); a.status != http.StatusOK {
 			t.Errorf("%s got %d %s", probe, a.status, a.body)
 		}

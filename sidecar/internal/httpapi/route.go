@@ -11,8 +11,10 @@ type route struct {
 	method, path string
 	// name and summary are the operation's in /openapi.json.
 	name, summary string
-	// public routes need no token, and count toward no limit on calls.
+	// public routes need no token.
 	public bool
+	// uncounted routes are answered however many calls are under way.
+	uncounted bool
 	// query and body are the structs that the route reads, or nil.
 	query, body reflect.Type
 	// data is the type in a success's envelope. Without one, produces lists the reply's media types.
@@ -70,5 +72,10 @@ func resource(path, name, summary, contentType string, serve func(*call) error) 
 // public frees a route of the token. It holds for all methods of the route's path.
 func public(r route) route {
 	r.public = true
+	return uncounted(r)
+}
+
+func uncounted(r route) route {
+	r.uncounted = true
 	return r
 }

@@ -65,7 +65,7 @@ func (s *server) routes() []route {
 
 		public(resource("/healthz", "health", "Check that the process answers", textType, s.health)),
 		public(resource("/readyz", "ready", "Check that the sidecar has started: 503 until then", textType, s.ready)),
-		resource("/metrics", "metrics", "Read the Prometheus metrics", textType, s.metrics),
+		uncounted(resource("/metrics", "metrics", "Read the Prometheus metrics", textType, s.metrics)),
 		resource("/openapi.json", "openAPI", "Read this description", jsonType, s.openAPI),
 		public(resource("/{$}", "viewer", "Open the viewer", "text/html", viewerFile)),
 		public(resource("/viewer/{file}", "viewerFile", "Read a script of the viewer, or its style sheet or icon", "text/javascript", viewerFile)),

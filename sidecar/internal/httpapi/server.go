@@ -159,9 +159,9 @@ func (s *server) dispatch(c *call, rows []route) error {
 	return failure(api.MethodNotAllowed, "%s takes %s", rows[0].path, strings.Join(methods, " or "))
 }
 
-// answer serves a public route whatever else is under way, so that no load fails a probe.
+// answer keeps to the limit on calls, except where load would then fail a probe or hide itself from a scrape.
 func (s *server) answer(c *call, r route) error {
-	if !r.public {
+	if !r.uncounted {
 		end, err := s.connections.admit(c.Context())
 		if err != nil {
 			return err
