@@ -159,6 +159,14 @@ func TestASyntaxErrorNamesTheLineToMend(t *testing.T) {
 	}
 }
 
+func TestASyntaxErrorInALargeFileNamesWhereToLookFrom(t *testing.T) {
+	padding := "# " + strings.Repeat("x", maxSearchedBytes) + "\n"
+	_, err := Load(write(t, t.TempDir(), "c.yaml", padding+"a: 1\n\tb: 2\n"))
+	if want := "c.yaml, line 2 or below: not valid YAML"; err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want %q", err, want)
+	}
+}
+
 func TestAnOversizeFileIsRefused(t *testing.T) {
 	_, err := Load(write(t, t.TempDir(), "c.yaml", strings.Repeat("#", maxFileBytes+1)))
 	if err == nil || !strings.Contains(err.Error(), "1 MiB") {

@@ -12,7 +12,10 @@ import (
 	"golang.org/x/text/transform"
 )
 
-var yamlPreamble = regexp.MustCompile(`^yaml: (line \d+: )?`)
+var yamlPreamble = regexp.MustCompile(`^yaml: (?:(line \d+): )?`)
+
+// maxSearchedBytes bounds the files in which a fault's line is searched for. The search parses a file many times.
+const maxSearchedBytes = 64 << 10
 
 // syntaxError words YAML's refusal of content.
 func syntaxError(path string, content []byte, err error) error {
@@ -21,7 +24,11 @@ func syntaxError(path string, content []byte, err error) error {
 		return &Error{path, "it is not UTF-8 text: save it as UTF-8"}
 	}
 	where := path
-	if line, ok := faultyLine(content); ok {
+	if len(content) > maxSearchedBytes {
+		if m := yamlPreamble.FindStringSubmatch(err.Error()); m != nil && m[1] != "" {
+			where += ", " + m[1] + " or below"
+		}
+	} else if line, ok := faultyLine(content); ok {
 		where = Position{path, line}.String()
 	}
 	if strings.Contains(problem, "unknown anchor") { // the one message that quotes the input
