@@ -58,8 +58,9 @@ func (s *site) loginPage(w http.ResponseWriter, r *http.Request) {
 
 // cutPage sends the page up to its form, and resets the connection when the
 // browser asks for the logo in that part. A reset sent at once could overtake it.
+// A script asks for the logo, because an <img> is fetched before the parser has reached it.
 func (s *site) cutPage(w http.ResponseWriter, r *http.Request) {
-	first := page("Sign in", noFavicon+`<img src="/logo.svg" alt="">`+strings.Repeat("<p>Welcome to the shop.</p>\n", 80))
+	first := page("Sign in", noFavicon+strings.Repeat("<p>Welcome to the shop.</p>\n", 80)+`<script>new Image().src = "/logo.svg"</script>`)
 	w.Header().Set("Content-Length", strconv.Itoa(len(first+loginForm+loginScript)))
 	reply(w, http.StatusOK, htmlType, first)
 	if err := http.NewResponseController(w).Flush(); err != nil {
