@@ -58,7 +58,7 @@ func TestReadBundleNamesTheCause(t *testing.T) {
 		{begin + `"requests":[{"url":"ht`, "cut short", false},
 		{begin + "\n\n\"requests\":\x1b}", `line 3 (byte 64): invalid character '\x1b'`, false},
 		{begin + `"trace":{}} {}`, "after top-level value", false},
-		{begin + `"requests":[{"status":"503"}]}`, "requests.status cannot be a JSON string", false},
+		{begin + `"requests":[{"status":"503"}]}`, ".status cannot be a JSON string", false}, // Go 1.27 adds the index
 		{begin + `"created_at":"yesterday"}`, `parsing time "yesterday"`, false},
 		{`{"schema_version":2,"session":[]}`, "schema_version is 2, and this hoptrace reads up to 1", false},
 		{replyWith(artifactOf(`{"schema_version":7}`)), "schema_version is 7", false},
