@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
 
 	"github.com/hoptrace/hoptrace/cdpobserve"
 	"github.com/hoptrace/hoptrace/events"
@@ -21,6 +22,7 @@ var phaseBuckets = []float64{0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1,
 // starts at zero, since Prometheus sees no increase in a series that is born above that.
 type metrics struct {
 	registry *prometheus.Registry
+	sessions *registry
 
 	tunnels         prometheus.Gauge
 	attempts, bytes *prometheus.CounterVec
@@ -36,7 +38,7 @@ type metrics struct {
 }
 
 func newMetrics(reg *registry) *metrics {
-	m := &metrics{registry: prometheus.NewRegistry()}
+	m := &metrics{registry: prometheus.NewRegistry(), sessions: reg}
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), sessionCollector{reg})
 	with := promauto.With(prometheus.WrapRegistererWithPrefix("hoptrace_", m.registry))
 	gauge := func(name, help string) prometheus.Gauge {
@@ -86,7 +88,14 @@ func newMetrics(reg *registry) *metrics {
 const maxScrapes = 16
 
 func (m *metrics) handler() http.Handler {
-	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes})
+	gather := prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) {
+		// Collectors run in no order, so events that wait are counted first. Else a gauge could show one that a counter lacks.
+		for _, s := range m.sessions.all() {
+			s.locked(func() {})
+		}
+		return m.registry.Gather()
+	})
+	return promhttp.HandlerFor(gather, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes})
 }
 
 // recorded counts what one event cost a session: dropped is the growth of its drop count.

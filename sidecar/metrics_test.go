@@ -175,6 +175,17 @@ func TestCaptureSeriesGoWithTheirSession(t *testing.T) {
 	f.wantMetrics(map[string]float64{`events_dropped_total{reason="displaced"}`: 2, "capture_evictions_total": 2})
 }
 
+func TestAScrapeCountsAllThatCameBeforeIt(t *testing.T) {
+	f := start(t, Config{})
+	b := f.open(api.NewSession{ID: "a"})
+	ok(f.ConfigureCapture(f.ctx, "a", api.CapturePolicy{Enabled: new(true), MaxBytesPerResponse: 1024, MaxTotalBytes: 1024}))(t)
+	policy := f.policy("a")
+	for earlier := range 50 {
+		b.capture(policy, b.load(events.ResourceXHR, "https://site.test/", 200), strings.Repeat("word ", 200))
+		equal(t, "bodies evicted", f.metric("capture_evictions_total"), float64(earlier))
+	}
+}
+
 func TestWhatWaitsForATallyCountsWhenItsEvidenceGoes(t *testing.T) {
 	f := start(t, Config{Limits: Limits{Events: 4}})
 	b := f.open(api.NewSession{})
