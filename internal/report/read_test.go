@@ -48,6 +48,7 @@ func TestReadBundleNamesTheCause(t *testing.T) {
 	const begin = `{"schema_version":1,"session":{},"explanation":{},`
 	resized := artifactOf("{}")
 	resized.Size++
+	withoutIndex := strings.NewReplacer("requests.0.", "requests.") // Go 1.27 adds the index to a field's path
 	for _, c := range []struct {
 		file, says string
 		otherJSON  bool
@@ -58,7 +59,7 @@ func TestReadBundleNamesTheCause(t *testing.T) {
 		{begin + `"requests":[{"url":"ht`, "cut short", false},
 		{begin + "\n\n\"requests\":\x1b}", `line 3 (byte 64): invalid character '\x1b'`, false},
 		{begin + `"trace":{}} {}`, "after top-level value", false},
-		{begin + `"requests":[{"status":"503"}]}`, ".status cannot be a JSON string", false}, // Go 1.27 adds the index
+		{begin + `"requests":[{"status":"503"}]}`, "requests.status cannot be a JSON string", false},
 		{begin + `"created_at":"yesterday"}`, `parsing time "yesterday"`, false},
 		{`{"schema_version":2,"session":[]}`, "schema_version is 2, and this hoptrace reads up to 1", false},
 		{replyWith(artifactOf(`{"schema_version":7}`)), "schema_version is 7", false},
@@ -80,7 +81,7 @@ func TestReadBundleNamesTheCause(t *testing.T) {
 		{`{"status":"error","request_id":"r","error":{"id":"SESSION_NOT_FOUND","message":"no\u001b"}}`, `SESSION_NOT_FOUND (no\x1b)`, true},
 	} {
 		_, err := ReadBundle(strings.NewReader(c.file))
-		if err == nil || !strings.Contains(err.Error(), c.says) || errors.Is(err, ErrNotBundle) != c.otherJSON {
+		if err == nil || !strings.Contains(withoutIndex.Replace(err.Error()), c.says) || errors.Is(err, ErrNotBundle) != c.otherJSON {
 			t.Errorf("%.70q: got %v, want %q", c.file, err, c.says)
 		}
 	}
