@@ -40,11 +40,10 @@ func (r *Relay) openHub() error {
 			})
 		})
 	}
-	err := r.call(r.sight, "", newCommand("Browser.getVersion", nil), &r.version, nil)
-	if err != nil {
-		return err
-	}
-	return r.call(r.sight, "", newCommand("Target.attachToBrowserTarget", nil), nil, nil)
+	// Both go at once, since a browser that is starting does other work between two commands.
+	named := r.ask("", newCommand("Browser.getVersion", nil), &r.version, nil)
+	opened := r.ask("", newCommand("Target.attachToBrowserTarget", nil), nil, nil)
+	return cmp.Or(r.await(r.sight, named), r.await(r.sight, opened))
 }
 
 // Ready returns once the browser has answered. After an error, only the driver on the pipe is served.
@@ -106,6 +105,10 @@ func (r *Relay) attach(ctx context.Context, c *Conn, open command) (*Conn, error
 // call sends a command of the relay's own, and waits for the result. then, if it is set,
 // follows a success at once: under the lock, and even if the caller has stopped waiting.
 func (r *Relay) call(ctx context.Context, session string, c command, result any, then func()) error {
+	return r.await(ctx, r.ask(session, c, result, then))
+}
+
+func (r *Relay) ask(session string, c command, result any, then func()) <-chan error {
 	answered := make(chan error, 1)
 	r.locked(func() {
 		sent := r.send(c, session, func(reply []byte, _ int) {
@@ -119,6 +122,10 @@ func (r *Relay) call(ctx context.Context, session string, c command, result any,
 			answered <- ErrGone
 		}
 	})
+	return answered
+}
+
+func (r *Relay) await(ctx context.Context, answered <-chan error) error {
 	select {
 	case err := <-answered:
 		return err

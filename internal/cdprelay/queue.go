@@ -30,14 +30,21 @@ func newQueue() *queue {
 }
 
 // add reports false if the queue is closed.
-func (q *queue) add(message []byte) bool {
+func (q *queue) add(messages ...[]byte) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if !q.closed {
-		q.messages, q.bytes = append(q.messages, queued{message, time.Now()}), q.bytes+len(message)
+		q.push(messages...)
 		q.changed.Broadcast()
 	}
 	return !q.closed
+}
+
+func (q *queue) push(messages ...[]byte) {
+	now := time.Now()
+	for _, message := range messages {
+		q.messages, q.bytes = append(q.messages, queued{message, now}), q.bytes+len(message)
+	}
 }
 
 // gather is add for a message that is in no hurry: a reader that sleeps is woken a moment later, or by the next add.
@@ -48,7 +55,7 @@ func (q *queue) gather(message []byte) {
 	if q.closed {
 		return
 	}
-	if q.messages, q.bytes = append(q.messages, queued{message, time.Now()}), q.bytes+len(message); !q.gathering {
+	if q.push(message); !q.gathering {
 		q.gathering = true
 		time.AfterFunc(gatherFor, func() {
 			q.mu.Lock()
@@ -63,11 +70,29 @@ func (q *queue) gather(message []byte) {
 func (q *queue) take() (next queued, ok bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for len(q.messages) == 0 {
-		if q.closed {
-			return queued{}, false
-		}
+	for len(q.messages) == 0 && !q.closed {
 		q.changed.Wait()
+	}
+	return q.pop()
+}
+
+// takeAll is take for all that is there, or for as much as one write should have.
+func (q *queue) takeAll() (messages [][]byte) {
+	next, ok := q.take()
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for size := 0; ok; next, ok = q.pop() {
+		messages, size = append(messages, next.message), size+len(next.message)
+		if size >= pipeBytes {
+			break
+		}
+	}
+	return messages
+}
+
+func (q *queue) pop() (next queued, ok bool) {
+	if len(q.messages) == 0 {
+		return queued{}, false
 	}
 	next, q.messages[0] = q.messages[0], queued{}
 	q.messages, q.bytes = q.messages[1:], q.bytes-len(next.message)

@@ -20,9 +20,6 @@ const (
 	idCount = 1 << 30
 )
 
-// burstPause lets the next events of a loading page collect in the pipe, so that one read takes several.
-const burstPause = time.Millisecond
-
 // ErrGone is the error of a connection whose browser has ended, or that was closed.
 var ErrGone = errors.New("the browser's debugging pipe is closed")
 
@@ -93,15 +90,15 @@ func (r *Relay) Run(ctx context.Context) {
 	var workers sync.WaitGroup
 	workers.Go(r.write)
 	workers.Go(r.start)
-	for message, err := r.pipe.Receive(); err == nil; message, err = r.pipe.Receive() {
-		inBurst := bytes.HasPrefix(message, networkEventHead)
-		if forRoot := r.route(message); forRoot != nil {
-			r.root.inbox.add(forRoot)
+	var open burst
+	for messages, err := r.pipe.receive(); err == nil; messages, err = r.pipe.receive() {
+		pause := open.pauseAfter(messages, time.Now())
+		forRoot := slices.DeleteFunc(messages, func(message []byte) bool { return !r.route(message) })
+		if len(forRoot) > 0 {
+			r.root.inbox.add(forRoot...)
 			r.root.inbox.awaitRoom(maxDriverBacklog)
 		}
-		if inBurst && r.pipe.messages.Buffered() == 0 {
-			time.Sleep(burstPause)
-		}
+		r.pipe.rest(pause)
 	}
 	r.close()
 	workers.Wait()
@@ -122,28 +119,26 @@ func (r *Relay) close() {
 }
 
 func (r *Relay) write() {
-	for next, ok := r.unsent.take(); ok; next, ok = r.unsent.take() {
-		_ = r.pipe.Send(next.message) // if the browser is gone, the read loop ends
+	for messages := r.unsent.takeAll(); messages != nil; messages = r.unsent.takeAll() {
+		_ = r.pipe.send(messages) // if the browser is gone, the read loop ends
 	}
 	_ = r.pipe.out.Close()
 }
 
-// route hands a message of the browser to its party. It returns one that is for the driver on the pipe.
-func (r *Relay) route(message []byte) (forRoot []byte) {
+// route hands a message of the browser to its party. It reports whether it is for the driver on the pipe.
+func (r *Relay) route(message []byte) (forRoot bool) {
 	defer fault.Contain(r.OnFault)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if id, end, isReply := replyID(message); isReply && id < firstID+idCount {
 		r.answer(id, message, end)
-		return nil
+		return false
 	}
 	from := sessionOf(message)
 	owner := r.sessions[string(from)].conn
-	if owner == nil && r.root != nil && (r.hub == "" || string(from) != r.hub) {
-		forRoot = message // whatever becomes of the rest
-	}
+	forRoot = owner == nil && r.root != nil && (r.hub == "" || string(from) != r.hub) // whatever becomes of the rest
 	if bytes.HasPrefix(message, targetEventHead) && !r.followTarget(message, string(from), owner) {
-		return nil
+		return false
 	}
 	if twice := r.lend(message, from); owner != nil && !twice {
 		owner.deliver(message)

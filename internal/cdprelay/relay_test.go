@@ -71,7 +71,18 @@ func dial(t *testing.T, address string) *party {
 	conn, _, err := new(websocket.Dialer).DialContext(labtest.Context(t), address, nil) //nolint:bodyclose // gorilla's reply needs no closing
 	check(t, err)
 	t.Cleanup(func() { conn.Close() })
-	return &party{t: t, Stream: socket{conn}}
+	return &party{t: t, Stream: socketStream{conn}}
+}
+
+type socketStream struct{ *websocket.Conn }
+
+func (s socketStream) Receive() ([]byte, error) {
+	_, message, err := s.ReadMessage()
+	return message, err
+}
+
+func (s socketStream) Send(message []byte) error {
+	return s.WriteMessage(websocket.TextMessage, message)
 }
 
 // A party counts its commands from 1, as every other does, and keeps all that it hears.

@@ -2,9 +2,11 @@ package cdprelay
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/gorilla/websocket"
 )
@@ -17,31 +19,60 @@ type Stream = interface {
 	Close() error
 }
 
+// pipeBytes is what a pipe holds.
+const pipeBytes = 64 << 10
+
+// A driver is the far end of a [Conn], where several messages cost no more than one.
+type driver interface {
+	receive() ([][]byte, error)
+	send(messages [][]byte) error
+	Close() error
+}
+
 // A Pipe is one end of --remote-debugging-pipe, where a zero byte ends each message.
 type Pipe struct {
 	in       io.ReadCloser
 	out      io.WriteCloser
 	messages *bufio.Reader
+	unsent   *bufio.Writer
 }
 
-// NewPipe returns the Pipe that reads in and writes out.
+// A Rester is a file that can be left alone for a while, so that nothing wakes for what is written to it.
+type Rester interface{ Rest(time.Duration) }
+
+// NewPipe returns the Pipe that reads in and writes out. It reads in bursts if in is a [Rester].
 func NewPipe(in io.ReadCloser, out io.WriteCloser) *Pipe {
-	return &Pipe{in, out, bufio.NewReaderSize(in, 64<<10)}
+	return &Pipe{in, out, bufio.NewReaderSize(in, pipeBytes), bufio.NewWriterSize(out, pipeBytes)}
 }
 
-// Receive waits for the next message.
-func (p *Pipe) Receive() ([]byte, error) {
-	message, err := p.messages.ReadBytes(0)
-	if err != nil {
-		return nil, err
+// receive waits for a message, and returns it with the whole ones that came in the same read.
+func (p *Pipe) receive() (messages [][]byte, _ error) {
+	for more := true; more; {
+		message, err := p.messages.ReadBytes(0)
+		if err != nil {
+			return nil, err
+		}
+		messages = append(messages, message[:len(message)-1])
+		unread, _ := p.messages.Peek(p.messages.Buffered())
+		more = bytes.IndexByte(unread, 0) >= 0
 	}
-	return message[:len(message)-1], nil
+	return messages, nil
 }
 
-// Send waits until the other end has room for the message.
-func (p *Pipe) Send(message []byte) error {
-	_, err := p.out.Write(append(message, 0))
-	return err
+// rest lets messages collect for a while, unless one has begun.
+func (p *Pipe) rest(pause time.Duration) {
+	if in, ok := p.in.(Rester); ok && pause > 0 && p.messages.Buffered() == 0 {
+		in.Rest(pause)
+	}
+}
+
+// send waits until the other end has room for the messages.
+func (p *Pipe) send(messages [][]byte) error {
+	for _, message := range messages {
+		_, _ = p.unsent.Write(message) // Flush has the error
+		_ = p.unsent.WriteByte(0)
+	}
+	return p.unsent.Flush()
 }
 
 // Close closes both directions.
@@ -50,12 +81,19 @@ func (p *Pipe) Close() error { return errors.Join(p.in.Close(), p.out.Close()) }
 // A socket is a driver's WebSocket.
 type socket struct{ *websocket.Conn }
 
-func (s socket) Receive() ([]byte, error) {
+func (s socket) receive() ([][]byte, error) {
 	_, message, err := s.ReadMessage()
-	return message, err
+	return [][]byte{message}, err
 }
 
-func (s socket) Send(message []byte) error { return s.WriteMessage(websocket.TextMessage, message) }
+func (s socket) send(messages [][]byte) error {
+	for _, message := range messages {
+		if err := s.WriteMessage(websocket.TextMessage, message); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // A Tap sees the messages between one driver and its browser. Each direction waits while the Tap has one of its messages.
 type Tap interface {
@@ -70,18 +108,22 @@ type Tap interface {
 }
 
 // Join carries messages both ways until the browser's side ends, and closes both sides.
-func Join(driver, browser Stream, tap Tap) {
+func Join(driver driver, browser *Conn, tap Tap) {
 	var commands sync.WaitGroup
 	commands.Go(func() {
-		for message, err := driver.Receive(); err == nil; message, err = driver.Receive() {
-			_ = browser.Send(tap.Command(message)) // if the browser is gone, the other direction ends
+		for messages, err := driver.receive(); err == nil; messages, err = driver.receive() {
+			for _, message := range messages {
+				_ = browser.Send(tap.Command(message)) // if the browser is gone, the other direction ends
+			}
 		}
 		tap.Leaving()
 		_ = browser.Close()
 	})
-	for message, err := browser.Receive(); err == nil; message, err = browser.Receive() {
-		tap.Reply(message)
-		_ = driver.Send(message) // a driver that no longer reads must not stall the browser
+	for messages := browser.inbox.takeAll(); messages != nil; messages = browser.inbox.takeAll() {
+		for _, message := range messages {
+			tap.Reply(message)
+		}
+		_ = driver.send(messages) // a driver that no longer reads must not stall the browser
 	}
 	_ = driver.Close()
 	commands.Wait()

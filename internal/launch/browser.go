@@ -127,7 +127,7 @@ func (b *browser) choose(whose string, find func() route.Choice) route.Choice {
 // relay carries the browser's messages until it ends or is let go. driver is nil unless the job asked for a pipe.
 func (b *browser) relay(driver *cdprelay.Pipe) {
 	var relays sync.WaitGroup
-	var root cdprelay.Stream
+	var root *cdprelay.Conn
 	if driver != nil {
 		root = b.cdp.Root()
 	}

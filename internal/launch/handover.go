@@ -68,7 +68,7 @@ func (f *files) takeDriver() *cdprelay.Pipe {
 	if f.driver = nil; len(fds) == 0 {
 		return nil
 	}
-	return cdprelay.NewPipe(adopt(fds[0]), adopt(fds[1]))
+	return adoptPipe(fds[0], fds[1])
 }
 
 func (f *files) close() {
@@ -178,17 +178,11 @@ func takeOver(conn *net.UnixConn) (l launch, f files, err error) {
 	}
 	f.stderr = os.NewFile(uintptr(fds[0]), "the job's stderr") // it keeps its mode, as other processes may share it
 	if len(fds) >= 3 {
-		f.browser = cdprelay.NewPipe(adopt(fds[1]), adopt(fds[2]))
+		f.browser = adoptPipe(fds[1], fds[2])
 	}
 	if len(fds) == maxHandedFiles {
 		f.driver = fds[3:]
 	}
 	err = gob.NewDecoder(conn).Decode(&l)
 	return l, f, err
-}
-
-// adopt makes a file of a descriptor. Closing a file ends a read only if it does not block.
-func adopt(fd int) *os.File {
-	_ = unix.SetNonblock(fd, true)
-	return os.NewFile(uintptr(fd), "a browser's pipe")
 }

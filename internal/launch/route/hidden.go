@@ -24,7 +24,7 @@ const (
 )
 
 var (
-	proxyInScript = regexp.MustCompile(`(?im)^[^#\n]*(--proxy-(server|pac-url|auto-detect)|--host-resolver-rules|\b(all|auto|https?)_proxy=|SOCKS_SERVER=|` + socksifiers + `)`)
+	proxyInScript = regexp.MustCompile(`--proxy-(server|pac-url|auto-detect)|--host-resolver-rules|\b(all|auto|https?)_proxy=|socks_server=|` + socksifiers)
 	socksifier    = regexp.MustCompile(socksifiers)
 	proxyPolicy   = regexp.MustCompile(`"Proxy\w+"`)
 )
@@ -65,7 +65,16 @@ func (b Browser) launcherNamesProxy() bool {
 			texts = append(texts, b.read(file, maxFileBytes))
 		}
 	}
-	return slices.ContainsFunc(texts, proxyInScript.Match)
+	return slices.ContainsFunc(texts, func(text []byte) bool { return proxyInScript.Match(codeOf(text)) })
+}
+
+// codeOf returns a script in lower case, and without what follows a "#" on each line.
+func codeOf(script []byte) (code []byte) {
+	for line := range bytes.Lines(script) {
+		before, _, _ := bytes.Cut(line, []byte("#"))
+		code = append(append(code, before...), '\n')
+	}
+	return bytes.ToLower(code)
 }
 
 // MayBeOverruled reports whether a policy or an extension might beat --proxy-server.

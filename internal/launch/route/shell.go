@@ -3,9 +3,10 @@ package route
 import (
 	"path/filepath"
 	"regexp"
+	"strings"
 )
 
-var shellName = regexp.MustCompile(`(?im)^[^#\n]*headless.shell`)
+var shellName = regexp.MustCompile(`headless.shell`)
 
 // IsHeadlessShell reports whether the browser is Chromium's headless shell, which reads its flags
 // in a way of its own, or is asked to act as that.
@@ -17,5 +18,5 @@ func (b Browser) IsHeadlessShell() bool {
 // isNamedHeadlessShell goes by the name of the program, or of the one that a link or a script leads to.
 func (b Browser) isNamedHeadlessShell() bool {
 	linked, _ := filepath.EvalSymlinks(b.Path) // a browser that is missing does not start
-	return shellName.MatchString(filepath.Base(b.Path)+" "+filepath.Base(linked)) || shellName.Match(b.script())
+	return shellName.MatchString(strings.ToLower(filepath.Base(b.Path)+" "+filepath.Base(linked))) || shellName.Match(codeOf(b.script()))
 }
