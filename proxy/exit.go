@@ -25,14 +25,16 @@ func (r *Route) exitIn(fields http1.Fields) exit {
 	for _, name := range r.proxy.config.ExitHeaders {
 		first, _, _ := strings.Cut(fields.Get(name), ",")
 		written := strings.TrimSpace(first)
+		if written == "" {
+			continue
+		}
 		if address, err := upstream.ParseAddress(written, 1); err == nil { // without its port and brackets
 			written = address.Host
 		}
 		if ip, err := netip.ParseAddr(written); err == nil {
 			return exit{r.exitDigest(ip), written}
-		} else if written != "" {
-			return exit{r.redactor.Digest(written), written}
 		}
+		return exit{r.redactor.Digest(written), written}
 	}
 	return exit{}
 }

@@ -63,15 +63,19 @@ func (reg *registry) onFault(part events.Part, to events.Publisher, whose ...any
 	}
 }
 
-// A containedPublisher keeps a fault on an event's way to its queues from the goroutine that carries the traffic.
+// A containedPublisher gives each event to its parts in turn, and keeps a fault in one from the others and from the goroutine that carries the traffic.
 type containedPublisher struct {
-	next    events.Publisher
+	parts   []events.Publisher
 	onFault fault.Handler
 }
 
 func (p containedPublisher) Publish(at events.Instant, e events.Event) {
-	defer fault.Contain(p.onFault)
-	p.next.Publish(at, e)
+	for _, part := range p.parts {
+		func() {
+			defer fault.Contain(p.onFault)
+			part.Publish(at, e)
+		}()
+	}
 }
 
 // contain runs f, and reports whether it ran to its end. It and the methods below are called with the session's lock.

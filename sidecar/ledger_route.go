@@ -18,7 +18,6 @@ import (
 // group's are counted once, and so are those that a full queue loses.
 type meter struct {
 	ledger *ledger
-	next   events.Publisher
 
 	mu sync.Mutex
 	// run and session are those of the route's first session.
@@ -40,8 +39,8 @@ type metered struct {
 	reply   *events.ConnectResponse // if it was a refusal
 }
 
+// Publish runs deep in each tunnel's stack. Its helpers take pointers, since copies of the events would double that stack.
 func (m *meter) Publish(at events.Instant, event events.Event) {
-	defer m.next.Publish(at, event)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	switch e := event.(type) {
@@ -54,12 +53,12 @@ func (m *meter) Publish(at events.Instant, event events.Event) {
 		if a := m.open[e.Attempt]; a != nil {
 			exit, _ := e.Exit.Get()
 			if a.who.Exit = exit.String(); e.Status/100 != 2 {
-				a.reply = &e
+				a.reply = new(e) // &e would put each reply on the heap
 			}
 		}
 	case events.AttemptConnected:
 		if a := m.open[e.Attempt]; a != nil {
-			a.connected(e)
+			a.connected(&e)
 		}
 	case events.HTTPResponse:
 		if a := m.open[e.Attempt]; a != nil {
@@ -67,19 +66,23 @@ func (m *meter) Publish(at events.Instant, event events.Event) {
 		}
 	case events.AttemptFailed:
 		if a := m.open[e.Attempt]; a != nil {
-			m.ledger.add(m.failed(at, a, e))
+			m.failed(at, a, &e)
 			delete(m.open, e.Attempt)
 		}
 	case events.AttemptEnded:
 		if a := m.open[e.Attempt]; a != nil {
-			entry, t := m.entry(at, a, e.Traffic.Billed), e.Traffic
-			if e.Mode == events.ModeConnect && e.EndedBy == events.SideFar && t.BytesFromClient > 0 && t.BytesToClient == 0 {
-				entry.FailedAttempts = 1
-			}
-			m.ledger.add(entry)
+			m.ended(at, a, &e)
 			delete(m.open, e.Attempt)
 		}
 	}
+}
+
+func (m *meter) ended(at events.Instant, a *metered, e *events.AttemptEnded) {
+	entry, t := m.entry(at, a, e.Traffic.Billed), &e.Traffic
+	if e.Mode == events.ModeConnect && e.EndedBy == events.SideFar && t.BytesFromClient > 0 && t.BytesToClient == 0 {
+		entry.FailedAttempts = 1
+	}
+	m.ledger.add(entry)
 }
 
 // upstreamKey is "" for a route that is not known.
@@ -105,7 +108,7 @@ func (m *meter) entry(at events.Instant, a *metered, billed events.Billed) total
 }
 
 // connected leaves the attempt to its first entry, so that a short one makes only one.
-func (a *metered) connected(e events.AttemptConnected) {
+func (a *metered) connected(e *events.AttemptConnected) {
 	if a.readable = e.Mode != events.ModePlain; a.upstream != totals.Direct {
 		a.reach, a.connect = sum(e.Phases.DNS, e.Phases.Dial, e.Phases.TLS, e.Phases.QUIC), sum(e.Phases.Reply)
 	}
@@ -124,22 +127,22 @@ const longWait = 5 * time.Second
 
 var idHeader = regexp.MustCompile(`err|reason|detail|proxy-status|id$|^cf-ray$`)
 
-func (m *meter) failed(at events.Instant, a *metered, e events.AttemptFailed) totals.Entry {
+func (m *meter) failed(at events.Instant, a *metered, e *events.AttemptFailed) {
 	entry := m.entry(at, a, e.Billed)
+	defer func() { m.ledger.add(entry) }()
 	givenUp := e.Failure == events.FailureClientClosed || e.Failure == events.FailureShutdown
 	if e.IsChallenge() || e.Failure == events.FailureStale || givenUp && (time.Duration(e.Duration) < longWait || e.Phase == events.PhaseResponse) {
-		return entry
+		return
 	}
-	entry.FailedAttempts, entry.Class = 1, findings.ClassOf(e, a.reply)
+	entry.FailedAttempts, entry.Class = 1, findings.ClassOf(*e, a.reply)
 	if e.Failure == events.FailureDenied || e.Failure == events.FailureExhausted || e.Failure == events.FailureBadRequest {
-		return entry // no provider had a part in it
+		return // no provider had a part in it
 	}
 	entry.Refusal = &api.Refusal{At: at.Add(-time.Duration(e.Duration)).Wall(), Target: e.Target.String(), Failure: string(e.Failure)}
 	if a.reply != nil {
 		entry.Refusal.Status, entry.Refusal.Headers = a.reply.Status, a.reply.Headers.Map()
 		maps.DeleteFunc(entry.Refusal.Headers, func(name, _ string) bool { return !idHeader.MatchString(name) })
 	}
-	return entry
 }
 
 // read enters the bytes of the attempts that are still open.

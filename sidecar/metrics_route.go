@@ -88,11 +88,10 @@ func (m *metrics) upstream(label string) *upstreamSeries {
 // counted once, and so are those that a full queue loses.
 type routeMetrics struct {
 	*metrics
-	next   events.Publisher
 	series *atomic.Pointer[upstreamSeries]
 }
 
-func (m routeMetrics) Publish(at events.Instant, event events.Event) {
+func (m routeMetrics) Publish(_ events.Instant, event events.Event) {
 	switch e := event.(type) {
 	case events.AttemptConnected:
 		u := m.series.Load()
@@ -124,5 +123,4 @@ func (m routeMetrics) Publish(at events.Instant, event events.Event) {
 			m.tunnels.Dec()
 		}
 	}
-	m.next.Publish(at, event)
 }

@@ -221,7 +221,7 @@ func TestEveryFailureIsAnOutcomeThatTheManualExplains(t *testing.T) {
 
 func TestCountingAnEventAllocatesNothing(t *testing.T) {
 	f := start(t, Config{})
-	m := routeMetrics{f.service.sessions.metrics, new(events.Bus), &ok(f.service.sessions.find(f.open(api.NewSession{}).ID))(t).openRoute().series}
+	m := routeMetrics{f.service.sessions.metrics, &ok(f.service.sessions.find(f.open(api.NewSession{}).ID))(t).openRoute().series}
 	all := []events.Event{
 		events.ConnectionOpened{}, events.AttemptConnected{Phases: events.Phases{Dial: events.Known(events.Millis(1))}},
 		events.HTTPResponse{}, events.AttemptFailed{Failure: events.FailureRefused}, events.AttemptEnded{}, events.ConnectionClosed{},

@@ -108,10 +108,10 @@ func (reg *registry) newRoute(c choice, ln net.Listener) (*groupRoute, error) {
 	r.redactor.OnFault = reg.onFault(events.PartRedaction, &r.bus, "proxy_url", r.urls.plain)
 	r.redactor.OnExhausted = reg.onExhausted(r.urls.plain)
 	onFault := reg.onFault(events.PartProxy, &r.bus, "proxy_url", r.urls.plain)
-	r.meter = &meter{ledger: &reg.ledger, next: reg.publisherOf(r), open: map[events.AttemptID]*metered{}}
+	r.meter = &meter{ledger: &reg.ledger, open: map[events.AttemptID]*metered{}}
 	r.proxy = reg.proxy.NewRoute(proxy.RouteConfig{
 		Upstream: c.upstream, Redactor: r.redactor, MirrorFailures: reg.config.OwnsBrowsers,
-		Events: containedPublisher{routeMetrics{reg.metrics, r.meter, &r.series}, onFault}, OnFault: onFault,
+		Events: containedPublisher{[]events.Publisher{routeMetrics{reg.metrics, &r.series}, r.meter, reg.publisherOf(r)}, onFault}, OnFault: onFault,
 	})
 	r.ports = []port{{ln, func(ctx context.Context) error { return r.proxy.Serve(ctx, ln) }}}
 	return r, nil

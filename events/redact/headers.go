@@ -100,11 +100,12 @@ func (r *Redactor) Headers(h http.Header) (safe Headers) {
 	defer fault.Contain(r.OnFault)
 	safe = Headers{omitted: []field{{moreOmitted, reasonFault}}}
 	var out Headers
-	for wanted := diagnosticHeaders(h); len(wanted) > 0; {
-		name := wanted[0].name
-		var values []string
-		for ; len(wanted) > 0 && wanted[0].name == name; wanted = wanted[1:] {
-			values = append(values, h[wanted[0].text]...)
+	wanted := diagnosticHeaders(h)
+	out.kept = slices.Grow(out.kept, min(len(wanted), maxHeaders))
+	for len(wanted) > 0 {
+		name, values := wanted[0].name, h[wanted[0].text]
+		for wanted = wanted[1:]; len(wanted) > 0 && wanted[0].name == name; wanted = wanted[1:] {
+			values = slices.Concat(values, h[wanted[0].text])
 		}
 		value, reason := "", reasonTooMany
 		if len(out.kept) < maxHeaders {
@@ -128,7 +129,7 @@ func (r *Redactor) Headers(h http.Header) (safe Headers) {
 // diagnosticHeaders returns the lower-case name and the key of each header to
 // keep. Those listed by name come first, so that a flood cannot push them out.
 func diagnosticHeaders(h http.Header) []field {
-	var listed, others []field
+	listed, others := make([]field, 0, min(len(h), maxHeaders)), []field(nil)
 	for key := range h {
 		if name := strings.ToLower(key); allowedHeaders[name] {
 			listed = append(listed, field{name, key})

@@ -2,8 +2,10 @@ package redact
 
 import (
 	"encoding/base64"
+	"hash/maphash"
 	"slices"
 	"strings"
+	"sync/atomic"
 )
 
 // A textKind says how much of a free text is suspect.
@@ -22,13 +24,31 @@ type prose struct {
 }
 
 func scanProse(l layer, kind textKind) []span {
+	key := maphash.Comparable(keySeed, scanned{l.text, kind})
+	known := &scannedClean[key%uint64(len(scannedClean))]
+	if l.parent == nil && known.Load() == key {
+		return nil
+	}
 	p := prose{layer: l}
 	p.scanURLs()
 	p.scanWords()
 	if kind == content {
 		p.scanTokens()
 	}
-	return appendShapes(p.spans, l.text)
+	spans := appendShapes(p.spans, l.text)
+	if l.parent == nil && len(spans) == 0 {
+		known.Store(key)
+	}
+	return spans
+}
+
+// scannedClean has keyed hashes of recent texts in which scanProse found nothing, since the values of headers repeat.
+// That does not depend on any route's credentials, which are searched for each time.
+var scannedClean [1024]atomic.Uint64
+
+type scanned struct {
+	text string
+	kind textKind
 }
 
 func (p *prose) mask(start, end int) int {

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"hash"
 	"slices"
 	"sync"
 
@@ -34,6 +35,7 @@ type Redactor struct {
 	OnExhausted func(began bool)
 
 	key       []byte
+	macs      sync.Pool // of HMACs under that key
 	inventory inventory
 }
 
@@ -104,7 +106,12 @@ func (r *Redactor) digest(raw string) string { return digestPrefix + r.mac(raw, 
 
 // mac returns the first bytes of raw's HMAC, in hex.
 func (r *Redactor) mac(raw string, size int) string {
-	mac := hmac.New(sha256.New, r.key)
+	mac, ok := r.macs.Get().(hash.Hash)
+	if !ok {
+		mac = hmac.New(sha256.New, r.key)
+	}
+	defer r.macs.Put(mac)
+	defer mac.Reset()
 	mac.Write([]byte(raw))
 	return hex.EncodeToString(mac.Sum(nil)[:size])
 }

@@ -3,6 +3,7 @@ package redact
 import (
 	"encoding/json"
 	"errors"
+	"net/http"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -140,5 +141,25 @@ func TestValuesMarshalAsTheirRedactedText(t *testing.T) {
 	got, err := json.Marshal([]any{Const("ours"), r.Target("H.test:1"), r.URL("http://h.test/#x"), Text{}, Headers{}})
 	if want := `["ours","h.test:1","http://h.test/","",{}]`; err != nil || string(got) != want {
 		t.Errorf("got %s, %v; want %s", got, err, want)
+	}
+}
+
+func TestATextThatWasHarmlessIsJudgedAnewByItsKindAndItsRoute(t *testing.T) {
+	const id, word = "123e4567e89b12d3a456426614174000", "gardenia-meadow"
+	r := New([]byte("key"))
+	header := func(name, value string) string { return r.Headers(http.Header{name: {value}}).Map()[name] }
+	for range 2 {
+		if got := header("cf-ray", id); got != id {
+			t.Errorf("an ID became %q", got)
+		}
+		if got := header("server", id); got == id {
+			t.Error("a token stayed, since it had passed as an ID")
+		}
+		if got := header("server", word); got != word {
+			t.Errorf("a word became %q", got)
+		}
+	}
+	if r.AddSecret(word); header("server", word) != mask {
+		t.Error("a secret stayed, since it had passed before it was known")
 	}
 }

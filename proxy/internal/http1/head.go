@@ -175,7 +175,8 @@ func readHead(r *bufio.Reader, limit int) (first, rest string, err error) {
 // readBlock returns the lines before the next empty one. A line ends with LF or CRLF.
 func readBlock(r *bufio.Reader, limit int) (string, error) {
 	var block strings.Builder
-	block.Grow(min(r.Buffered(), 1024))
+	held, _ := r.Peek(r.Buffered())
+	block.Grow(bytes.Index(held, []byte("\n\r\n")) + 1)
 	for midLine := false; ; {
 		part, err := r.ReadSlice('\n')
 		switch {
