@@ -3,17 +3,23 @@ package cdprelay
 import (
 	"bytes"
 	"slices"
+	"strings"
 )
 
 // Chromium writes each event once for each session that has its domain on, and that is most of what watching costs a page.
 // So where a driver hears a tab's requests already, an observer gets copies of the driver's events, and turns nothing on.
 // It gets the driver's Page events with them, since the events of two sessions keep no order.
+//
+// Playwright turns both on while a new tab waits. Puppeteer does so just after, so the observer listens itself until the first navigation.
 
 const (
 	enableNetwork = "Network.enable"
 	// keepBodies needs the observer's own session to have Network on.
 	keepBodies = "Network.configureDurableMessages"
 	resume     = "Runtime.runIfWaitingForDebugger"
+	navigate   = "Page.navigate"
+	// throttle begins the names of the commands that slow a tab down or take it offline.
+	throttle = "Network.emulateNetworkConditions"
 )
 
 var (
@@ -31,14 +37,16 @@ var (
 type tabSession struct {
 	id, parent, target string
 
-	// Of a driver: whether the tab waits for it to begin, and which domains it has on.
-	paused, hearsNetwork, hearsPage bool
-	borrower                        *tabSession
+	// Of a driver: whether the tab waits for it to begin, which domains it has on, and whether it has throttled the tab.
+	paused, hearsNetwork, hearsPage, throttles bool
+	borrower                                   *tabSession
 
 	// Of an observer: enable is its command while the browser has not been sent that, and answer takes the reply while it waits for one.
 	lender *tabSession
 	enable *command
 	answer func(reply []byte, end int)
+	// spare is that command once it has been sent, for as long as the observer has had no use of it.
+	spare *command
 }
 
 // withholds reports whether an observer's command is taken over, since a driver hears the tab's requests or may be about to.
@@ -49,6 +57,7 @@ func (r *Relay) withholds(session string, c command, answer func([]byte, int)) b
 	}
 	if c.method() == keepBodies {
 		r.enableOwn(own)
+		own.spare = nil
 	}
 	if c.method() != enableNetwork || own.lender != nil {
 		return false
@@ -62,7 +71,27 @@ func (r *Relay) withholds(session string, c command, answer func([]byte, int)) b
 			return true
 		}
 	}
+	own.spare = &c
 	return false
+}
+
+// lendLate has an observer stop listening to a tab that has made no request yet, and borrow from the driver that is about to navigate it.
+// A throttled tab is left as it is: in older Chromiums, any session's Network.disable ends the throttling.
+func (r *Relay) lendLate(s *tabSession) {
+	var own *tabSession
+	for _, other := range r.tabs {
+		switch {
+		case other.target != s.target:
+		case other.throttles:
+			return
+		case other.spare != nil:
+			own = other
+		}
+	}
+	if own != nil && s.borrower == nil && s.hearsNetwork && s.hearsPage {
+		s.borrower, own.lender, own.enable, own.spare = own, s, own.spare, nil
+		r.send(newCommand("Network.disable", nil), own.id, func([]byte, int) {})
+	}
 }
 
 func (r *Relay) observes(session string) bool {
@@ -89,7 +118,7 @@ func (r *Relay) enableOwn(own *tabSession) {
 	}
 	answer := func([]byte, int) {}
 	if own.answer != nil {
-		answer, own.lender.borrower, own.lender = own.answer, nil, nil
+		answer, own.spare, own.lender.borrower, own.lender = own.answer, own.enable, nil, nil
 	}
 	r.send(*own.enable, own.id, answer)
 	own.enable, own.answer = nil, nil
@@ -97,7 +126,8 @@ func (r *Relay) enableOwn(own *tabSession) {
 
 // maySwitch spares most of a driver's commands their parsing.
 func maySwitch(message []byte) bool {
-	return len(message) < 1<<10 && (bytes.Contains(message, []byte(`able"`)) || bytes.Contains(message, []byte(resume)))
+	has := func(word string) bool { return bytes.Contains(message, []byte(word)) }
+	return len(message) < 4<<10 && (has(`able"`) || has(resume) || has(navigate) || has(throttle))
 }
 
 // driverSends is called before a driver's command goes to the browser.
@@ -106,6 +136,7 @@ func (r *Relay) driverSends(session, method string) {
 	if s == nil {
 		return
 	}
+	s.throttles = s.throttles || strings.HasPrefix(method, throttle)
 	switch method {
 	case "Page.enable", "Page.disable":
 		s.hearsPage = method == "Page.enable"
@@ -118,6 +149,8 @@ func (r *Relay) driverSends(session, method string) {
 	case resume:
 		s.paused = false
 		r.settleLoan(s)
+	case navigate:
+		r.lendLate(s)
 	}
 }
 
@@ -145,6 +178,8 @@ func (r *Relay) lend(event, from []byte) (twice bool) {
 	s, isNetwork := r.tabs[string(from)], bytes.HasPrefix(event, networkEventHead)
 	switch {
 	case s == nil || !isNetwork && !bytes.HasPrefix(event, pageEventHead):
+	case s.spare != nil && isNetwork && bytes.Contains(event, []byte(`"requestId"`)):
+		s.spare = nil
 	case s.lender != nil && s.answer == nil:
 		return isNetwork && s.lender.hearsNetwork || !isNetwork && s.lender.hearsPage
 	case s.borrower != nil && s.borrower.answer == nil:

@@ -21,6 +21,7 @@ type loan struct {
 	driven, observed string
 	site             string
 	loads            int
+	left             bool // the driver has
 }
 
 func newLoan(t *testing.T, s scene, domains ...string) *loan {
@@ -45,13 +46,24 @@ func newLoan(t *testing.T, s scene, domains ...string) *loan {
 	return l
 }
 
+// listenLate has the driver listen to a tab that has begun, as Puppeteer does.
+func (l *loan) listenLate() *loan {
+	l.driver.call(l.driven, enableNetwork, nil)
+	l.driver.call(l.driven, "Page.enable", nil)
+	return l
+}
+
 // load holds the observer to hearing each event once, and reports whether its own session has Network on.
 func (l *loan) load() (own bool) {
 	l.t.Helper()
 	l.loads++
 	l.observer.heard = nil
 	url := fmt.Sprintf("%s/%d", l.site, l.loads)
-	l.observer.post(l.observed, "Page.navigate", params{"url": url})
+	if l.left {
+		l.observer.post(l.observed, navigate, params{"url": url})
+	} else {
+		l.driver.post(l.driven, navigate, params{"url": url})
+	}
 	var document struct{ Params struct{ RequestID string } }
 	check(l.t, json.Unmarshal([]byte(l.observer.await(`"documentURL":"`+url).text), &document))
 	l.observer.await(`"type":"Fetch","response"`)
@@ -72,19 +84,41 @@ func TestAnObserverBorrowsWhatTheDriverHears(t *testing.T) {
 	s.driver.call("", "Target.setAutoAttach", params{"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true})
 	for name, end := range map[string]func(*loan){
 		"the driver stops listening": func(l *loan) { l.driver.call(l.driven, "Network.disable", nil) },
-		"the driver leaves the tab":  func(l *loan) { l.driver.call("", "Target.detachFromTarget", params{"sessionId": l.driven}) },
-		"the observer wants bodies":  func(l *loan) { l.observer.call(l.observed, keepBodies, params{"maxTotalBufferSize": 1 << 20}) },
+		"the driver leaves the tab": func(l *loan) {
+			l.driver.call("", "Target.detachFromTarget", params{"sessionId": l.driven})
+			l.left = true
+		},
+		"the observer wants bodies": func(l *loan) { l.observer.call(l.observed, keepBodies, params{"maxTotalBufferSize": 1 << 20}) },
 	} {
-		t.Run("until "+name, func(t *testing.T) {
-			l := newLoan(t, s, "Page", "Network")
-			if l.load() {
-				t.Error("Chromium wrote each event twice")
-			}
-			if l.driver.await("secret"); l.driver.count(l.observed) > 0 {
-				t.Error("the driver heard of the observer")
-			}
-			end(l)
-			if !l.load() {
+		for from, begin := range map[string]func(*testing.T) *loan{
+			"the start":            func(t *testing.T) *loan { return newLoan(t, s, "Page", "Network") },
+			"the first navigation": func(t *testing.T) *loan { return newLoan(t, s).listenLate() },
+		} {
+			t.Run("from "+from+" until "+name, func(t *testing.T) {
+				l := begin(t)
+				if l.load() {
+					t.Error("Chromium wrote each event twice")
+				}
+				if l.driver.await("secret"); l.driver.count(l.observed) > 0 {
+					t.Error("the driver heard of the observer")
+				}
+				end(l)
+				if !l.load() {
+					t.Error("the observer has no bodies")
+				}
+			})
+		}
+	}
+	for name, use := range map[string]func(*loan){
+		"has heard a request": func(l *loan) { l.load() },
+		"could end a throttle": func(l *loan) {
+			l.driver.call(l.driven, throttle, params{"offline": false, "latency": 1, "downloadThroughput": -1, "uploadThroughput": -1})
+		},
+		"wants bodies": func(l *loan) { l.observer.call(l.observed, keepBodies, params{"maxTotalBufferSize": 1 << 20}) },
+	} {
+		t.Run("but goes on listening if it "+name, func(t *testing.T) {
+			l := newLoan(t, s)
+			if use(l); !l.listenLate().load() {
 				t.Error("the observer has no bodies")
 			}
 		})

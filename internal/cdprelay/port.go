@@ -137,13 +137,12 @@ func (p *Port) serveSocket(w http.ResponseWriter, r *http.Request) {
 	defer browser.Close()
 	p.handlers.Add(1) // the server lets go of a hijacked connection
 	defer p.handlers.Done()
-	upgrader := websocket.Upgrader{CheckOrigin: p.allowsOrigin}
-	driver, err := upgrader.Upgrade(w, r, nil)
+	driver, err := openSocket(websocket.Upgrader{CheckOrigin: p.allowsOrigin}, w, r)
 	if err != nil {
 		return
 	}
 	defer context.AfterFunc(p.relay.life, func() { _ = driver.NetConn().SetDeadline(time.Now().Add(lastWordsTime)) })()
-	Join(socket{driver}, browser, p.newTap(page))
+	Join(driver, browser, p.newTap(page))
 }
 
 func (p *Port) newTap(targetID string) Tap {

@@ -7,8 +7,6 @@ import (
 	"io"
 	"sync"
 	"time"
-
-	"github.com/gorilla/websocket"
 )
 
 // A Stream carries whole messages. One goroutine may receive while another sends. Close ends a Receive.
@@ -77,23 +75,6 @@ func (p *Pipe) send(messages [][]byte) error {
 
 // Close closes both directions.
 func (p *Pipe) Close() error { return errors.Join(p.in.Close(), p.out.Close()) }
-
-// A socket is a driver's WebSocket.
-type socket struct{ *websocket.Conn }
-
-func (s socket) receive() ([][]byte, error) {
-	_, message, err := s.ReadMessage()
-	return [][]byte{message}, err
-}
-
-func (s socket) send(messages [][]byte) error {
-	for _, message := range messages {
-		if err := s.WriteMessage(websocket.TextMessage, message); err != nil {
-			return err
-		}
-	}
-	return nil
-}
 
 // A Tap sees the messages between one driver and its browser. Each direction waits while the Tap has one of its messages.
 type Tap interface {
