@@ -62,7 +62,7 @@ profile:
 
 bench-run: node_modules
 	@scripts/need chromium
-	$(GO) test -run '^$$' -bench '^BenchmarkRun$$' -benchtime 41x -timeout 0 ./integration
+	$(GO) test -run '^$$' -bench '^BenchmarkRun$$' -v -benchtime 41x -timeout 0 ./integration
 
 bench-page: node_modules
 	@scripts/need chromium

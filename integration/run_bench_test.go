@@ -14,72 +14,103 @@ import (
 )
 
 // A visit is what testdata/jobs/timed.cjs tells of one context, in milliseconds.
-type visit struct{ Ready, Load, Visit float64 }
+type visit struct{ Ready, Work, Visit float64 }
 
-// BenchmarkRun sets one Playwright job under "hoptrace run" beside the same job bare, and with each of Playwright's own recorders.
-// The job goes through a provider with a login. Turns are short, since the speed of a shared machine changes within seconds.
+// A timedJob can be started in several ways: "bare", under "run", under that with "capture", or with Playwright's "trace" or "har".
+type timedJob struct{ env []string }
+
+func (j timedJob) start(b *testing.B, way, out string) (job pageLoader, first visit) {
+	command := slices.Concat(map[string][]string{
+		"run": {binary, "run", "--out", out}, "capture": {binary, "run", "--capture", "--out", out},
+	}[way], []string{"node", "testdata/jobs/timed.cjs"})
+	job = startPageLoader(b, append(slices.Clone(j.env), "RECORD="+way), command...)
+	job.hear(&first)
+	return job, first
+}
+
+// compare gives the same line to a job of each way by turns, and reports each against the bare one. outs has what they saved.
+func (j timedJob) compare(b *testing.B, line any, ways ...string) (turns []map[string]visit, outs map[string]string) {
+	jobs, outs := map[string]pageLoader{}, map[string]string{}
+	all := append([]string{"bare"}, ways...)
+	for _, way := range all {
+		outs[way] = b.TempDir()
+		jobs[way], _ = j.start(b, way, outs[way])
+		defer jobs[way].stop()
+	}
+	turns = byTurns(b, all, func(way string) (v visit) {
+		jobs[way].ask(line, &v)
+		return v
+	})
+	reportMedian(b, turns, "bare-work-ms", func(t map[string]visit) float64 { return t["bare"].Work })
+	for _, way := range ways {
+		reportMedian(b, turns, way+"-work/bare", func(t map[string]visit) float64 { return t[way].Work / t["bare"].Work })
+		reportMedian(b, turns, way+"-visit/bare", func(t map[string]visit) float64 { return t[way].Visit / t["bare"].Visit })
+	}
+	return turns, outs
+}
+
+// byTurns keeps its turns short, since the speed of a shared machine changes within seconds.
+func byTurns(b *testing.B, ways []string, take func(way string) visit) (turns []map[string]visit) {
+	order := rand.New(rand.NewPCG(1, 1))
+	turn := func() map[string]visit {
+		taken := map[string]visit{}
+		for _, i := range order.Perm(len(ways)) {
+			taken[ways[i]] = take(ways[i])
+		}
+		return taken
+	}
+	for turn(); b.Loop(); { // the first fills the caches
+		turns = append(turns, turn())
+	}
+	b.ReportMetric(0, "ns/op")
+	return turns
+}
+
+// assertPagesSeen holds a run to having lost no response for its speed.
+func assertPagesSeen(b *testing.B, out string, turns int) {
+	report := dataOf[api.Report](b, runHoptrace(b, nil, "report", out, "--json").Stdout)
+	want := int64(turns+1) * (pageResources + 1)
+	if !slices.ContainsFunc(report.Phases, func(p api.PhaseTime) bool { return p.Phase == "first_byte" && p.Count == want }) {
+		b.Errorf("run must have seen %d responses, and has %+v", want, report.Phases)
+	}
+}
+
+// BenchmarkRun sets one job under "hoptrace run" beside the same job bare, and with each of Playwright's own recorders.
+// The job goes through a provider with a login.
 func BenchmarkRun(b *testing.B) {
 	l := labtest.New(b)
 	site := labtest.Origin(b, l, "page.test", lab.HTTP2, heavyPage())
 	launch := stockLaunchOptions(b, []*lab.Lab{l})
 	launch["proxy"] = proxyOption(loginProvider(b, l))
-	env := jobEnv(b, object{"launch": launch, "url": site.URL, "dir": b.TempDir()})
-	start := func(b *testing.B, way, out string) (job pageLoader, first visit) {
-		command := []string{"node", "testdata/jobs/timed.cjs"}
-		if way == "run" {
-			command = append([]string{binary, "run", "--out", out}, command...)
-		}
-		job = startPageLoader(b, append(slices.Clone(env), "RECORD="+way), command...)
-		job.hear(&first)
-		return job, first
+	jobOf := func(driver string) timedJob {
+		return timedJob{jobEnv(b, object{"driver": driver, "launch": launch, "url": site.URL, "dir": b.TempDir()})}
 	}
-	order := rand.New(rand.NewPCG(1, 1))
-	byTurns := func(b *testing.B, ways []string, take func(way string) visit) (turns []map[string]visit) {
-		turn := func() map[string]visit {
-			taken := map[string]visit{}
-			for _, i := range order.Perm(len(ways)) {
-				taken[ways[i]] = take(ways[i])
-			}
-			return taken
-		}
-		for turn(); b.Loop(); { // the first fills the caches
-			turns = append(turns, turn())
-		}
-		b.ReportMetric(0, "ns/op")
-		return turns
-	}
+	playwright := jobOf("playwright")
 
 	b.Run("start", func(b *testing.B) {
 		turns := byTurns(b, []string{"bare", "run"}, func(way string) visit {
 			began := time.Now()
-			job, first := start(b, way, b.TempDir())
+			job, first := playwright.start(b, way, b.TempDir())
 			job.stop()
 			return visit{Ready: first.Ready - float64(began.UnixMilli())}
 		})
 		reportMedian(b, turns, "bare-ms", func(t map[string]visit) float64 { return t["bare"].Ready })
 		reportMedian(b, turns, "added-ms", func(t map[string]visit) float64 { return t["run"].Ready - t["bare"].Ready })
 	})
-
 	b.Run("page", func(b *testing.B) {
-		ways, jobs, out := []string{"bare", "run", "trace", "har"}, map[string]pageLoader{}, b.TempDir()
-		for _, way := range ways {
-			jobs[way], _ = start(b, way, out)
-		}
-		turns := byTurns(b, ways, func(way string) (v visit) {
-			jobs[way].ask("", &v)
-			return v
-		})
-		reportMedian(b, turns, "bare-load-ms", func(t map[string]visit) float64 { return t["bare"].Load })
-		for _, way := range ways[1:] {
-			reportMedian(b, turns, way+"-load/bare", func(t map[string]visit) float64 { return t[way].Load / t["bare"].Load })
-			reportMedian(b, turns, way+"-visit/bare", func(t map[string]visit) float64 { return t[way].Visit / t["bare"].Visit })
-		}
-		jobs["run"].stop()
-		report := dataOf[api.Report](b, runHoptrace(b, nil, "report", out, "--json").Stdout)
-		want := int64(len(turns)+1) * (pageResources + 1)
-		if !slices.ContainsFunc(report.Phases, func(p api.PhaseTime) bool { return p.Phase == "first_byte" && p.Count == want }) {
-			b.Errorf("run must have seen %d responses, and has %+v", want, report.Phases)
-		}
+		turns, outs := playwright.compare(b, "", "run", "capture", "trace", "har")
+		reportMedian(b, turns, "run-visit/har", func(t map[string]visit) float64 { return t["run"].Visit / t["har"].Visit })
+		assertPagesSeen(b, outs["run"], len(turns))
+		assertPagesSeen(b, outs["capture"], len(turns))
+	})
+	b.Run("puppeteer", func(b *testing.B) {
+		turns, outs := jobOf("puppeteer").compare(b, "", "run")
+		assertPagesSeen(b, outs["run"], len(turns))
+	})
+	b.Run("calls", func(b *testing.B) {
+		const calls = 100
+		turns, _ := playwright.compare(b, calls, "run", "trace", "har")
+		reportMedian(b, turns, "added-ms/call", func(t map[string]visit) float64 { return (t["run"].Work - t["bare"].Work) / calls })
 	})
 }
 

@@ -14,7 +14,6 @@ import (
 
 	"github.com/hoptrace/hoptrace/base/fault"
 	"github.com/hoptrace/hoptrace/sidecar/api"
-	"github.com/hoptrace/hoptrace/sidecar/client"
 )
 
 const (
@@ -40,9 +39,16 @@ var (
 
 var callName = regexp.MustCompile(`^[a-zA-Z]+\.[\w$]{1,64}$`)
 
+// Operations takes a driver's calls, as the API does.
+type Operations interface {
+	StartOperation(ctx context.Context, session string, start api.OperationStart) (api.OperationStarted, error)
+	StepOperation(ctx context.Context, session, operation string, step api.OperationStep) (api.Recorded, error)
+	EndOperation(ctx context.Context, session, operation string, end api.OperationEnd) (api.OperationEnded, error)
+}
+
 // calls turns a driver's reports into the operations of one session, behind the job's back.
 type calls struct {
-	sidecar *client.Client
+	sidecar Operations
 	session string
 	onFault fault.Handler
 	// fetched is told of each request that the driver sends by itself.
@@ -68,7 +74,7 @@ type runningCall struct {
 	stoppedAt float64
 }
 
-func newCalls(sidecar *client.Client, session string, onFault fault.Handler) *calls {
+func newCalls(sidecar Operations, session string, onFault fault.Handler) *calls {
 	c := &calls{sidecar: sidecar, session: session, onFault: onFault, running: map[string]runningCall{}}
 	c.usedAt.Store(time.Now().UnixNano())
 	return c

@@ -3,43 +3,40 @@
 package launch
 
 import (
-	"encoding/json"
-	"fmt"
-	"net/http"
-	"net/http/httptest"
+	"context"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/hoptrace/hoptrace/sidecar/client"
+	"github.com/hoptrace/hoptrace/sidecar/api"
 )
 
-// operationsOf returns the names, phases and outcomes that the reports and then the session's end give.
-func operationsOf(t *testing.T, reports ...driverReport) string {
-	t.Helper()
-	heard := make(chan string, 64)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var body struct{ Name, Phase, Outcome string }
-		if err := json.NewDecoder(r.Body).Decode(&body); err != nil {
-			t.Error(err)
-		}
-		heard <- body.Name + body.Phase + body.Outcome
-		fmt.Fprint(w, `{"status":"ok","request_id":"req_1","data":{"operation_id":"op_1"}}`)
-	}))
-	defer server.Close()
-	sidecar, err := client.New(client.Config{URL: server.URL})
-	if err != nil {
-		t.Fatal(err)
-	}
-	c := newCalls(sidecar, "s", nil)
+// heard has the names, phases and outcomes of the operations that it is told of.
+type heard []string
+
+func (h *heard) StartOperation(_ context.Context, _ string, start api.OperationStart) (api.OperationStarted, error) {
+	*h = append(*h, start.Name)
+	return api.OperationStarted{OperationID: "op_1"}, nil
+}
+
+func (h *heard) StepOperation(_ context.Context, _, _ string, step api.OperationStep) (api.Recorded, error) {
+	*h = append(*h, step.Phase)
+	return api.Recorded{}, nil
+}
+
+func (h *heard) EndOperation(_ context.Context, _, _ string, end api.OperationEnd) (api.OperationEnded, error) {
+	*h = append(*h, end.Outcome)
+	return api.OperationEnded{}, nil
+}
+
+// operationsOf returns what the reports and then the session's end give.
+func operationsOf(reports ...driverReport) string {
+	var words heard
+	c := newCalls(&words, "s", nil)
 	for _, d := range reports {
 		c.add(d)
 	}
 	c.finish()
-	var words []string
-	for len(heard) > 0 {
-		words = append(words, <-heard)
-	}
 	return strings.Join(words, " ")
 }
 
@@ -64,7 +61,7 @@ func TestCallsBecomeOperations(t *testing.T) {
 		"page.justBegun cancelled":                                                  {started("page.justBegun", "", "", future)},
 		"page.endWasLost cancelled":                                                 {started("page.endWasLost", "", "", longAgo), {Type: "ended", Call: "2", Lost: 1}},
 	} {
-		if got := operationsOf(t, reports...); got != want {
+		if got := operationsOf(reports...); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

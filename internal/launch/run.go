@@ -33,7 +33,7 @@ type Config struct {
 	Command []string
 	// Sidecar serves this run alone.
 	Sidecar *client.Client
-	// Control is the part of that sidecar which its API does not offer.
+	// Control is the part of that sidecar which its API does not offer, or not cheaply enough.
 	Control Control
 	// Env is the job's environment, before the run adds to it.
 	Env []string
@@ -69,6 +69,7 @@ type Config struct {
 
 // Control is what only the process of a sidecar may ask of it.
 type Control interface {
+	Operations
 	// AddBrowser lets sessions watch a browser under the name endpoint, until remove is called.
 	AddBrowser(name string, connect func(context.Context) (_ cdprelay.Stream, product string, _ error)) (endpoint string, remove func())
 	// Forbid keeps every proxy port from reaching addr, until release is called.

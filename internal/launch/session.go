@@ -68,7 +68,7 @@ func (b *browser) openSession(id, group string, way route.Choice) (_ *session, e
 		r.locked(func() { r.unsaved-- })
 		return nil, err
 	}
-	s := &session{browser: b, id: id, proxyURL: opened.ProxyURL, route: way, calls: newCalls(r.Sidecar, id, r.onFault), faultsBefore: r.faults.Load()}
+	s := &session{browser: b, id: id, proxyURL: opened.ProxyURL, route: way, calls: newCalls(r.Control, id, r.onFault), faultsBefore: r.faults.Load()}
 	s.counted = map[string]int{}
 	s.calls.fetched = func(d driverReport) { r.Control.DriverFetched(id, d.Host, d.time()) }
 	r.Control.SetGaps(id, s.gaps())

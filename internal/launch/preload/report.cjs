@@ -44,7 +44,7 @@ function newCallId() {
 function send(report) {
   try {
     let line = JSON.stringify({ ...report, lost }) + '\n';
-    if (!fits(report)) {
+    if (Buffer.byteLength(line) > settings.maxReportBytes) {
       // Left out whole, as a cut could hide a secret from the redactor.
       line = JSON.stringify({ ...report, lost, forwarded: undefined, name: undefined, selector: undefined, location: undefined, testLocation: undefined }) + '\n';
     }

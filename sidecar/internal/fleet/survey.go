@@ -171,7 +171,7 @@ func (s *survey) hear(node string, got digests) bool {
 	var sights []sight
 	for _, d := range slices.Concat(got.Sessions, got.Retired) {
 		v := sight{ref: ref{node, d.Session.ID, d.Stamp}, Digest: d, keys: got.Keys[d.Session.ID]}
-		if sights = append(sights, v); !v.ref.valid() || !sound(d) || !writable(v.keys.From, v.keys.To) {
+		if sights = append(sights, v); !v.ref.valid() || !sound(d) || !writable(timesOf(v.keys)...) {
 			return false
 		}
 	}
@@ -197,6 +197,14 @@ func (s *survey) hear(node string, got digests) bool {
 		s.gap(gapTooMany)
 	}
 	return true
+}
+
+func timesOf(keys api.SessionKeys) []time.Time {
+	times := []time.Time{keys.From, keys.To}
+	for _, failures := range keys.FailedAt {
+		times = append(times, failures...)
+	}
+	return times
 }
 
 func (s *survey) miss(node string, why silence, seen time.Time) {
