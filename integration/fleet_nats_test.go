@@ -230,6 +230,7 @@ func TestWhatComesFromNATSIsNotTrusted(t *testing.T) {
 		for _, text := range []string{
 			`{"data":{"sessions":[{"session":{"id":"a:default"}}]}}`,
 			`{"data":{"sessions":[{"session":{"id":"s","created_at":"2026-01-05T09:30:00-24:00"}}]}}`,
+			`{"data":{"sessions":[{"session":{"id":"s"}}],"keys":{"s":{"failed_at":{"site":["2026-01-05T09:30:00-24:00"]}}}}}`,
 			`{"data":{}}` + strings.Repeat(" ", 16<<20),
 		} {
 			answer("1", "0", deflated(t, text))

@@ -126,6 +126,7 @@ func TestTheReportOfACrawl(t *testing.T) {
 		t.Errorf("the CSV is %q: %v", table, err)
 	}
 	assertHas(t, "the refusal", runHoptrace(t, nil, "report", job.Out, "--csv", "--compare", "previous").Stderr, "CSV holds one run")
+	assertHas(t, "the refusal", runHoptrace(t, nil, "report", job.Out, "--run", "other").Stderr, "--run names no run")
 	assertHas(t, "the refusal", runHoptrace(t, nil, "report", job.Out, "--node", "a").Stderr, "--node is for a fleet")
 	ticket := runHoptrace(t, nil, "export", job.Out, "--format", "ticket", "--upstream", c.providers[1].Addr()).Stdout
 	t.Log("\n" + ticket)

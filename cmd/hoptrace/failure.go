@@ -48,13 +48,23 @@ func reportFailure(cmd *cobra.Command, args []string, err error) int {
 		return status
 	}
 	p := render.NewPrinter(cmd.ErrOrStderr())
-	for line := range strings.Lines(failure.Message) {
+	for line := range strings.Lines(withFlagName(cmd, failure)) {
 		p.Line("%s %s", render.Red("hoptrace:"), strings.TrimSpace(line))
 	}
 	if next := nextStep(cmd, err, status); next != "" {
 		p.Line("%s", next)
 	}
 	return status
+}
+
+// withFlagName returns a failure's message. If that begins with the API's name for a flag that was given, it begins with the flag.
+func withFlagName(cmd *cobra.Command, failure *api.Error) string {
+	field, _ := failure.Details["field"].(string)
+	flag := strings.ReplaceAll(strings.TrimSuffix(field, "_id"), "_", "-")
+	if problem, ok := strings.CutPrefix(failure.Message, field+" "); ok && cmd.Flags().Changed(flag) {
+		return "--" + flag + " " + problem
+	}
+	return failure.Message
 }
 
 // classify gives any failure an ID and an exit status.
