@@ -1,7 +1,9 @@
 package cdprelay
 
 import (
+	"io"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -44,5 +46,21 @@ func TestOnlyManyOpenRequestsPauseTheRelay(t *testing.T) {
 		if got := open.pauseAfter(messages, now); got != read.want {
 			t.Errorf("after %s the pause is %v, want %v", read.what, got, read.want)
 		}
+	}
+}
+
+// A script is all that a browser writes, and notes the rests that it is given.
+type script struct {
+	io.ReadCloser
+	rests []time.Duration
+}
+
+func (s *script) Rest(pause time.Duration) { s.rests = append(s.rests, pause) }
+
+func TestTheRelayRestsItsPipeInABurst(t *testing.T) {
+	browser := &script{ReadCloser: io.NopCloser(strings.NewReader(strings.Repeat(`{"method":"Network.requestWillBeSent","params":{}}`+"\x00", 100)))}
+	_, commands := io.Pipe()
+	if New(NewPipe(browser, commands)).Run(t.Context()); !slices.Equal(browser.rests, []time.Duration{longestPause}) {
+		t.Errorf("its rests were %v", browser.rests)
 	}
 }

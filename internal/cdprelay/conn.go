@@ -144,6 +144,7 @@ func (c *Conn) detach() {
 	c.closed = true
 	c.inbox.discard()
 	if r := c.relay; r.sessions[c.base].conn == c {
+		r.recallLoans(c)
 		r.send(newCommand("Target.detachFromTarget", params{"sessionId": c.base}), r.hub, func([]byte, int) {})
 	}
 }

@@ -12,7 +12,7 @@
 // It promises that:
 //   - Each party gets its own messages, in order, and a driver gets none of another's.
 //   - An observer hears each request of a tab once: from the driver's own events if there are any, and without its body.
-//   - Messages wait in the pipe for 8 ms at most, and only while a dozen requests or more are open.
+//   - Messages wait in the pipe for 8 ms at most, and only while many requests are open.
 //   - No driver sees the targets that the relay and its observers stand on.
 //   - A party that stops reading holds up no other, until its backlog is at its limit.
 //     Then an observer or a WebSocket is cut off, and the driver on the pipe is waited for.

@@ -33,20 +33,35 @@ var (
 	}
 )
 
-// A tabSession is any party's session on a page or a frame. The relay's lock covers it, and all functions here need that.
+// A tabSession is any party's session on a page, on a frame, or on the target above a page, whose end takes the page's session with it unannounced.
+// The relay's lock covers it, and all functions here need that.
 type tabSession struct {
 	id, parent, target string
 
-	// Of a driver: whether the tab waits for it to begin, which domains it has on, and whether it has throttled the tab.
-	paused, hearsNetwork, hearsPage, throttles bool
-	borrower                                   *tabSession
+	// busy says that it has heard of a request, or has throttled the tab.
+	busy bool
+
+	// Of a driver: whether the tab waits for it to begin, and which domains it has on.
+	paused, hearsNetwork, hearsPage bool
+	// lends is set for a driver's first session on the tab. A further one is the job's own, and may end in the middle of a load.
+	lends    bool
+	borrower *tabSession
 
 	// Of an observer: enable is its command while the browser has not been sent that, and answer takes the reply while it waits for one.
 	lender *tabSession
 	enable *command
 	answer func(reply []byte, end int)
-	// spare is that command once it has been sent, for as long as the observer has had no use of it.
+	// spare is that command once it has been sent, unless the observer wants bodies.
 	spare *command
+}
+
+// addTab notes a new session of a party, which is nil for the driver on the pipe.
+func (r *Relay) addTab(s *tabSession, party *Conn) {
+	s.lends = party == nil || !party.observes
+	for _, other := range r.tabs {
+		s.lends = s.lends && (other.target != s.target || !other.lends)
+	}
+	r.tabs[s.id] = s
 }
 
 // withholds reports whether an observer's command is taken over, since a driver hears the tab's requests or may be about to.
@@ -63,7 +78,7 @@ func (r *Relay) withholds(session string, c command, answer func([]byte, int)) b
 		return false
 	}
 	for _, s := range r.tabs {
-		if s.target == own.target && s.borrower == nil && (s.paused || s.hearsNetwork && s.hearsPage) && !r.observes(s.id) {
+		if s.target == own.target && s.lends && s.borrower == nil && (s.paused || s.hearsNetwork && s.hearsPage) {
 			s.borrower, own.lender, own.enable, own.answer = own, s, &c, answer
 			if !s.paused {
 				r.settleLoan(s)
@@ -82,21 +97,16 @@ func (r *Relay) lendLate(s *tabSession) {
 	for _, other := range r.tabs {
 		switch {
 		case other.target != s.target:
-		case other.throttles:
+		case other.busy:
 			return
 		case other.spare != nil:
 			own = other
 		}
 	}
-	if own != nil && s.borrower == nil && s.hearsNetwork && s.hearsPage {
+	if own != nil && s.lends && s.borrower == nil && s.hearsNetwork && s.hearsPage {
 		s.borrower, own.lender, own.enable, own.spare = own, s, own.spare, nil
 		r.send(newCommand("Network.disable", nil), own.id, func([]byte, int) {})
 	}
-}
-
-func (r *Relay) observes(session string) bool {
-	c := r.sessions[session].conn
-	return c != nil && c.observes
 }
 
 // settleLoan answers the observer that waits on a driver's session, once that has turned on all that it will before the tab begins.
@@ -136,7 +146,7 @@ func (r *Relay) driverSends(session, method string) {
 	if s == nil {
 		return
 	}
-	s.throttles = s.throttles || strings.HasPrefix(method, throttle)
+	s.busy = s.busy || strings.HasPrefix(method, throttle)
 	switch method {
 	case "Page.enable", "Page.disable":
 		s.hearsPage = method == "Page.enable"
@@ -151,6 +161,15 @@ func (r *Relay) driverSends(session, method string) {
 		r.settleLoan(s)
 	case navigate:
 		r.lendLate(s)
+	}
+}
+
+// recallLoans has observers listen themselves before a party's sessions end, so that no event falls between the two.
+func (r *Relay) recallLoans(party *Conn) {
+	for _, s := range r.tabs {
+		if s.borrower != nil && r.sessions[s.id].conn == party {
+			r.enableOwn(s.borrower)
+		}
 	}
 }
 
@@ -176,10 +195,11 @@ func (r *Relay) forgetTab(id string) {
 // lend copies a driver's event to the observer that borrows it. It reports whether the event is an observer's own, which it has borrowed too.
 func (r *Relay) lend(event, from []byte) (twice bool) {
 	s, isNetwork := r.tabs[string(from)], bytes.HasPrefix(event, networkEventHead)
+	if s != nil && isNetwork && !s.busy {
+		s.busy = bytes.Contains(event, []byte(`"requestId"`))
+	}
 	switch {
 	case s == nil || !isNetwork && !bytes.HasPrefix(event, pageEventHead):
-	case s.spare != nil && isNetwork && bytes.Contains(event, []byte(`"requestId"`)):
-		s.spare = nil
 	case s.lender != nil && s.answer == nil:
 		return isNetwork && s.lender.hearsNetwork || !isNetwork && s.lender.hearsPage
 	case s.borrower != nil && s.borrower.answer == nil:

@@ -19,23 +19,28 @@ type loan struct {
 	t                *testing.T
 	driver, observer *party
 	driven, observed string
-	site             string
+	target, site     string
 	loads            int
 	left             bool // the driver has
 }
 
-func newLoan(t *testing.T, s scene, domains ...string) *loan {
+func uploadSite(t *testing.T) (url string) {
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/html")
 		_, _ = io.WriteString(w, uploadPage)
 	}))
 	t.Cleanup(site.Close)
-	l := &loan{t: t, driver: s.driver, observer: s.observer(t), site: site.URL}
+	return site.URL
+}
+
+func newLoan(t *testing.T, s scene, domains ...string) *loan {
+	l := &loan{t: t, driver: s.driver, observer: s.observer(t), site: uploadSite(t)}
 	l.driver.t = t
 	l.driver.post("", "Target.createTarget", params{"url": "about:blank"})
 	var attached targetEvent
 	check(t, json.Unmarshal([]byte(l.driver.await(`"waitingForDebugger":true`).text), &attached))
-	l.driven, l.observed = attached.Params.SessionID, l.observer.attach(attached.Params.TargetInfo.TargetID)
+	l.driven, l.target = attached.Params.SessionID, attached.Params.TargetInfo.TargetID
+	l.observed = l.observer.attach(l.target)
 	l.observer.post(l.observed, "Page.enable", nil)
 	l.observer.post(l.observed, "Network.enable", params{"maxPostDataSize": 1})
 	for _, domain := range domains {
@@ -123,9 +128,57 @@ func TestAnObserverBorrowsWhatTheDriverHears(t *testing.T) {
 			}
 		})
 	}
+	t.Run("but not from a further session", func(t *testing.T) {
+		l := newLoan(t, s)
+		l.driven = l.driver.attach(l.target)
+		if !l.listenLate().load() {
+			t.Error("the observer has no bodies")
+		}
+	})
 	t.Run("and listens itself if the driver does not", func(t *testing.T) {
 		if !newLoan(t, s, "Page").load() {
 			t.Error("the observer has no bodies")
 		}
 	})
+}
+
+// Puppeteer reaches a page by way of its "tab" target, and may disconnect from a browser that goes on.
+func TestALoanEndsWithItsDriversConnection(t *testing.T) {
+	s := newScene(t)
+	l := &loan{t: t, driver: dial(t, s.port.URL().String()), observer: s.observer(t), site: uploadSite(t)}
+	tab := l.driver.attach(l.driver.call("", "Target.createTarget", params{"url": "about:blank", "forTab": true}).Result.TargetID)
+	l.driver.post(tab, "Target.setAutoAttach", params{"autoAttach": true, "waitForDebuggerOnStart": false, "flatten": true})
+	var attached targetEvent
+	check(t, json.Unmarshal([]byte(l.driver.await(`"type":"page"`).text), &attached))
+	l.driven, l.observed = attached.Params.SessionID, l.observer.attach(attached.Params.TargetInfo.TargetID)
+	l.observer.call(l.observed, "Page.enable", nil)
+	l.observer.call(l.observed, enableNetwork, params{"maxPostDataSize": 1})
+	if l.listenLate().load() {
+		t.Error("Chromium wrote each event twice")
+	}
+	check(t, l.driver.Close())
+	for gone := false; !gone; {
+		l.observer.call("", "Browser.getVersion", nil)
+		s.locked(func() { gone = s.sessions[l.driven].conn == nil })
+	}
+	if l.left = true; !l.load() {
+		t.Error("the observer has no bodies")
+	}
+}
+
+func TestARequestThatCrossesTheFirstNavigationIsHeardOnce(t *testing.T) {
+	for _, order := range [][2]string{{"driver", "observer"}, {"observer", "driver"}} {
+		r := New(nil)
+		observer := &Conn{relay: r, inbox: newQueue(), observes: true}
+		r.sessions["observer"] = session{conn: observer}
+		r.addTab(&tabSession{id: "observer", spare: new(newCommand(enableNetwork, nil))}, observer)
+		r.addTab(&tabSession{id: "driver", hearsNetwork: true, hearsPage: true}, nil)
+		for _, session := range order {
+			r.route([]byte(`{"method":"Network.requestWillBeSent","params":{"requestId":"1"},"sessionId":"` + session + `"}`))
+			r.driverSends("driver", navigate)
+		}
+		if heard, _ := observer.inbox.size(); heard != 1 {
+			t.Errorf("with the %s's copy first, the observer heard the request %d times", order[0], heard)
+		}
+	}
 }

@@ -168,8 +168,8 @@ func (r *Relay) followTarget(message []byte, from string, owner *Conn) (shown bo
 	if json.Unmarshal(message, &e) != nil {
 		return true
 	}
-	if info := e.Params.TargetInfo; e.Method == "Target.attachedToTarget" && (info.Type == "page" || info.Type == "iframe") {
-		r.tabs[e.Params.SessionID] = &tabSession{id: e.Params.SessionID, parent: from, target: info.TargetID, paused: e.Params.WaitingForDebugger}
+	if info := e.Params.TargetInfo; e.Method == "Target.attachedToTarget" && slices.Contains([]string{"tab", "page", "iframe"}, info.Type) {
+		r.addTab(&tabSession{id: e.Params.SessionID, parent: from, target: info.TargetID, paused: e.Params.WaitingForDebugger}, owner)
 	}
 	switch id := e.Params.SessionID; {
 	case e.Method == "Target.attachedToTarget" && r.hub == "" && r.unusable == nil:

@@ -32,6 +32,8 @@ type restingFile struct {
 	closed bool
 }
 
+var _ cdprelay.Rester = (*restingFile)(nil)
+
 func (f *restingFile) Read(p []byte) (int, error) { return f.file.Read(p) }
 
 func (f *restingFile) Rest(pause time.Duration) {
