@@ -1,30 +1,10 @@
 package relay
 
 import (
-	"errors"
-	"net"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
-
-// A socket is a bare TCP connection, which can be spliced, and waited on with no buffer.
-type socket struct{ raw syscall.RawConn }
-
-func newSocket(tcp *net.TCPConn) *socket {
-	raw, err := tcp.SyscallConn()
-	if err != nil {
-		return nil
-	}
-	return &socket{raw}
-}
-
-func (s *socket) closeWrite() error {
-	return s.raw.Control(func(fd uintptr) {
-		_ = unix.Shutdown(int(fd), unix.SHUT_WR) // a broken socket fails its next read too
-	})
-}
 
 // Quiet reports whether an idle connection is still open, and has sent nothing unasked.
 // If it is not, the connection is of no further use.
@@ -34,8 +14,8 @@ func (c *Conn) Quiet() bool {
 	}
 	return ask(c, func(fd int) bool {
 		var one [1]byte
-		_, err := unix.Read(fd, one[:])
-		return errors.Is(err, unix.EAGAIN)
+		_, errno := receive(uintptr(fd), one[:])
+		return errno == unix.EAGAIN
 	})
 }
 

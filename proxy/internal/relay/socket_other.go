@@ -27,5 +27,9 @@ func (c *Conn) Quiet() bool { return c.quietByReading() }
 // Flush does nothing: this system does not tell what a socket has yet to send.
 func Flush(Stream) {}
 
+func (c *Conn) read(p []byte) (int, error) { return c.Conn.Read(p) }
+
+func (c *Conn) write(p []byte) (int, error) { return c.Conn.Write(p) }
+
 // countLast does nothing: this system does not tell what a socket still holds.
 func (*Conn) countLast(bool) {}

@@ -3,6 +3,7 @@ package relay
 import (
 	"errors"
 	"os"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -82,7 +83,10 @@ func (c *socketCopier) read(fd uintptr) {
 		c.release(true)
 	}
 	c.buf = NewBuffer()
-	c.n, c.err = unix.Read(int(fd), c.buf[:]) // it does not wait, so no signal interrupts it
+	var errno syscall.Errno
+	if c.n, errno = receive(fd, c.buf[:]); errno != 0 {
+		c.err = errno
+	}
 }
 
 func (c *socketCopier) empty() (err error) {

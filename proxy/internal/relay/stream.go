@@ -93,13 +93,13 @@ func (c *Conn) counted() *Odometer {
 }
 
 func (c *Conn) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
+	n, err := c.read(p)
 	c.counted().CountRead(n)
 	return n, err
 }
 
 func (c *Conn) Write(p []byte) (int, error) {
-	n, err := c.Conn.Write(p)
+	n, err := c.write(p)
 	c.counted().CountWrite(n)
 	return n, err
 }
