@@ -10,7 +10,6 @@ import (
 	"image/color"
 	"image/gif"
 	"io"
-	"math/rand/v2"
 	"net/http"
 	"os/exec"
 	"strings"
@@ -57,26 +56,17 @@ func BenchmarkPageLoad(b *testing.B) {
 	_, err = s.API.AttachBrowser(b.Context(), session.ID, api.Browser{CDPEndpoint: endpoint, BrowserContextID: pages[watched].BrowserContextID})
 	must(b, err)
 
-	order := rand.New(rand.NewPCG(1, 1))
 	var cursor string
-	round := func() (ms [ways]float64) {
-		for _, way := range order.Perm(ways) {
-			if driver.ask(way, &ms[way]); way == watched {
-				cursor = awaitWholePage(b, s, session.ID, cursor)
-			}
+	rounds := byTurns(b, []int{alone, proxied, watched, floor}, func(way int) (ms float64) {
+		if driver.ask(way, &ms); way == watched {
+			cursor = awaitWholePage(b, s, session.ID, cursor)
 		}
 		return ms
-	}
-	round() // connections open, and code warms up
-	var rounds [][ways]float64
-	for b.Loop() {
-		rounds = append(rounds, round())
-	}
-	b.ReportMetric(0, "ns/op")
-	reportMedian(b, rounds, "alone-ms", func(ms [ways]float64) float64 { return ms[alone] })
-	reportMedian(b, rounds, "proxied/alone", func(ms [ways]float64) float64 { return ms[proxied] / ms[alone] })
-	reportMedian(b, rounds, "watched/proxied", func(ms [ways]float64) float64 { return ms[watched] / ms[proxied] })
-	reportMedian(b, rounds, "floor/proxied", func(ms [ways]float64) float64 { return ms[floor] / ms[proxied] })
+	})
+	reportMedian(b, rounds, "alone-ms", func(ms map[int]float64) float64 { return ms[alone] })
+	reportMedian(b, rounds, "proxied/alone", func(ms map[int]float64) float64 { return ms[proxied] / ms[alone] })
+	reportMedian(b, rounds, "watched/proxied", func(ms map[int]float64) float64 { return ms[watched] / ms[proxied] })
+	reportMedian(b, rounds, "floor/proxied", func(ms map[int]float64) float64 { return ms[floor] / ms[proxied] })
 }
 
 // discardNetworkEvents costs a tab what Chromium spends on any second listener.

@@ -50,10 +50,10 @@ func (j timedJob) compare(b *testing.B, line any, ways ...string) (turns []map[s
 }
 
 // byTurns keeps its turns short, since the speed of a shared machine changes within seconds.
-func byTurns(b *testing.B, ways []string, take func(way string) visit) (turns []map[string]visit) {
+func byTurns[Way comparable, Time any](b *testing.B, ways []Way, take func(Way) Time) (turns []map[Way]Time) {
 	order := rand.New(rand.NewPCG(1, 1))
-	turn := func() map[string]visit {
-		taken := map[string]visit{}
+	turn := func() map[Way]Time {
+		taken := map[Way]Time{}
 		for _, i := range order.Perm(len(ways)) {
 			taken[ways[i]] = take(ways[i])
 		}

@@ -151,18 +151,19 @@ func (reg *registry) EndOperation(_ context.Context, id, operation string, end a
 
 // StartOperation is the API's call of that name, for "hoptrace run". Over HTTP, it and the
 // next two would cost a job that makes many quick calls more than all the rest of its tracing.
-func (s *Service) StartOperation(ctx context.Context, session string, start api.OperationStart) (api.OperationStarted, error) {
-	return s.sessions.StartOperation(ctx, session, api.NewRequestID(), start)
+// They wait only for the session's lock, and so take no context.
+func (s *Service) StartOperation(session string, start api.OperationStart) (api.OperationStarted, error) {
+	return s.sessions.StartOperation(context.Background(), session, api.NewRequestID(), start)
 }
 
 // StepOperation is the API's call of that name.
-func (s *Service) StepOperation(ctx context.Context, session, operation string, step api.OperationStep) (api.Recorded, error) {
-	return s.sessions.StepOperation(ctx, session, operation, step)
+func (s *Service) StepOperation(session, operation string, step api.OperationStep) (api.Recorded, error) {
+	return s.sessions.StepOperation(context.Background(), session, operation, step)
 }
 
 // EndOperation is the API's call of that name.
-func (s *Service) EndOperation(ctx context.Context, session, operation string, end api.OperationEnd) (api.OperationEnded, error) {
-	return s.sessions.EndOperation(ctx, session, operation, end)
+func (s *Service) EndOperation(session, operation string, end api.OperationEnd) (api.OperationEnded, error) {
+	return s.sessions.EndOperation(context.Background(), session, operation, end)
 }
 
 func (s *session) endedAPI(op *store.Operation) api.OperationEnded {

@@ -103,9 +103,9 @@ func (r *Redactor) Headers(h http.Header) (safe Headers) {
 	wanted := diagnosticHeaders(h)
 	out.kept = slices.Grow(out.kept, min(len(wanted), maxHeaders))
 	for len(wanted) > 0 {
-		name, values := wanted[0].name, h[wanted[0].text]
+		name, values := wanted[0].name, slices.Clip(h[wanted[0].text])
 		for wanted = wanted[1:]; len(wanted) > 0 && wanted[0].name == name; wanted = wanted[1:] {
-			values = slices.Concat(values, h[wanted[0].text])
+			values = append(values, h[wanted[0].text]...)
 		}
 		value, reason := "", reasonTooMany
 		if len(out.kept) < maxHeaders {

@@ -3,7 +3,6 @@
 package launch
 
 import (
-	"context"
 	"fmt"
 	"regexp"
 	"slices"
@@ -41,9 +40,9 @@ var callName = regexp.MustCompile(`^[a-zA-Z]+\.[\w$]{1,64}$`)
 
 // Operations takes a driver's calls, as the API does.
 type Operations interface {
-	StartOperation(ctx context.Context, session string, start api.OperationStart) (api.OperationStarted, error)
-	StepOperation(ctx context.Context, session, operation string, step api.OperationStep) (api.Recorded, error)
-	EndOperation(ctx context.Context, session, operation string, end api.OperationEnd) (api.OperationEnded, error)
+	StartOperation(session string, start api.OperationStart) (api.OperationStarted, error)
+	StepOperation(session, operation string, step api.OperationStep) (api.Recorded, error)
+	EndOperation(session, operation string, end api.OperationEnd) (api.OperationEnded, error)
 }
 
 // calls turns a driver's reports into the operations of one session, behind the job's back.
@@ -121,13 +120,11 @@ func (c *calls) send() {
 
 func (c *calls) tell(d driverReport) {
 	defer fault.Contain(c.onFault)
-	ctx, cancel := patiently()
-	defer cancel()
 	switch call, isRunning := c.running[d.Call]; {
 	case d.Type == "started":
-		c.start(ctx, d)
+		c.start(d)
 	case d.Type == "ended" && isRunning:
-		c.end(ctx, call, d)
+		c.end(call, d)
 	case d.Type == "fetching":
 		c.fetched(d)
 	case d.Type == "stopped":
@@ -139,7 +136,7 @@ func (c *calls) tell(d driverReport) {
 		}
 	case d.Type == "finished":
 		for _, call := range c.running {
-			c.end(ctx, call, d)
+			c.end(call, d)
 		}
 	}
 }
@@ -156,7 +153,7 @@ func (c *calls) next() (d driverReport, ok bool) {
 	return d, true
 }
 
-func (c *calls) start(ctx context.Context, d driverReport) {
+func (c *calls) start(d driverReport) {
 	c.usedAt.Store(d.time().UnixNano())
 	name := d.Name
 	if !callName.MatchString(name) {
@@ -166,7 +163,7 @@ func (c *calls) start(ctx context.Context, d driverReport) {
 	if d.TestLocation != "" && d.TestLocation != d.Location {
 		start.Location, start.HelperLocation = inProject(d.TestLocation), start.Location
 	}
-	started, err := c.sidecar.StartOperation(ctx, c.session, start)
+	started, err := c.sidecar.StartOperation(c.session, start)
 	if c.failed(err) {
 		return
 	}
@@ -174,17 +171,17 @@ func (c *calls) start(ctx context.Context, d driverReport) {
 	c.running[d.Call] = call
 	switch {
 	case slices.Contains(navigations, d.Method):
-		c.step(ctx, call, "navigating", d)
+		c.step(call, "navigating", d)
 	case d.Selector == "":
 	case slices.Contains(inputs, d.Method):
-		c.step(ctx, call, "resolving_target", d)
+		c.step(call, "resolving_target", d)
 	default:
-		c.step(ctx, call, "waiting_for_selector", d)
+		c.step(call, "waiting_for_selector", d)
 	}
 }
 
 // end knows that input was dispatched only from a call that succeeded.
-func (c *calls) end(ctx context.Context, call runningCall, d driverReport) {
+func (c *calls) end(call runningCall, d driverReport) {
 	delete(c.running, call.Call)
 	if call.stoppedAt != 0 && (strings.HasPrefix(d.Error, "Timeout") || d.Error == aborted) {
 		d.At = call.stoppedAt
@@ -200,16 +197,16 @@ func (c *calls) end(ctx context.Context, call runningCall, d driverReport) {
 		end.Outcome, end.ErrorID = "failed", d.Error
 	case slices.Contains(inputs, call.Method):
 		if call.Selector != "" {
-			c.step(ctx, call, "target_resolved", d)
+			c.step(call, "target_resolved", d)
 		}
-		c.step(ctx, call, "input_dispatched", d)
+		c.step(call, "input_dispatched", d)
 	}
-	_, err := c.sidecar.EndOperation(ctx, c.session, call.operationID, end)
+	_, err := c.sidecar.EndOperation(c.session, call.operationID, end)
 	c.failed(err)
 }
 
-func (c *calls) step(ctx context.Context, call runningCall, phase string, at driverReport) {
-	_, err := c.sidecar.StepOperation(ctx, c.session, call.operationID, api.OperationStep{Phase: phase, Selector: call.Selector, At: new(at.time())})
+func (c *calls) step(call runningCall, phase string, at driverReport) {
+	_, err := c.sidecar.StepOperation(c.session, call.operationID, api.OperationStep{Phase: phase, Selector: call.Selector, At: new(at.time())})
 	c.failed(err)
 }
 

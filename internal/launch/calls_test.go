@@ -3,7 +3,6 @@
 package launch
 
 import (
-	"context"
 	"strings"
 	"testing"
 	"time"
@@ -14,17 +13,17 @@ import (
 // heard has the names, phases and outcomes of the operations that it is told of.
 type heard []string
 
-func (h *heard) StartOperation(_ context.Context, _ string, start api.OperationStart) (api.OperationStarted, error) {
+func (h *heard) StartOperation(_ string, start api.OperationStart) (api.OperationStarted, error) {
 	*h = append(*h, start.Name)
 	return api.OperationStarted{OperationID: "op_1"}, nil
 }
 
-func (h *heard) StepOperation(_ context.Context, _, _ string, step api.OperationStep) (api.Recorded, error) {
+func (h *heard) StepOperation(_, _ string, step api.OperationStep) (api.Recorded, error) {
 	*h = append(*h, step.Phase)
 	return api.Recorded{}, nil
 }
 
-func (h *heard) EndOperation(_ context.Context, _, _ string, end api.OperationEnd) (api.OperationEnded, error) {
+func (h *heard) EndOperation(_, _ string, end api.OperationEnd) (api.OperationEnded, error) {
 	*h = append(*h, end.Outcome)
 	return api.OperationEnded{}, nil
 }

@@ -43,10 +43,10 @@ function newCallId() {
  */
 function send(report) {
   try {
-    let line = JSON.stringify({ ...report, lost }) + '\n';
-    if (Buffer.byteLength(line) > settings.maxReportBytes) {
+    let line = lineOf(report);
+    if (isTooLong(line)) {
       // Left out whole, as a cut could hide a secret from the redactor.
-      line = JSON.stringify({ ...report, lost, forwarded: undefined, name: undefined, selector: undefined, location: undefined, testLocation: undefined }) + '\n';
+      line = lineOf({ ...report, forwarded: undefined, name: undefined, selector: undefined, location: undefined, testLocation: undefined });
     }
     pipe ??= openSync(settings.reports, constants.O_WRONLY | constants.O_NONBLOCK);
     writeSync(pipe, line);
@@ -58,8 +58,18 @@ function send(report) {
 }
 
 /** @param {Report} report */
+function lineOf(report) {
+  return JSON.stringify({ ...report, lost }) + '\n';
+}
+
+/** @param {string} line */
+function isTooLong(line) {
+  return Buffer.byteLength(line) > settings.maxReportBytes;
+}
+
+/** @param {Report} report */
 function fits(report) {
-  return Buffer.byteLength(JSON.stringify({ ...report, lost })) < settings.maxReportBytes;
+  return !isTooLong(lineOf(report));
 }
 
 module.exports = { fits, newCallId, send };
